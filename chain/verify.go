@@ -1,0 +1,122 @@
+package chain
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A DamageKind says how a log is damaged.
+type DamageKind string
+
+// The kinds of damage.
+const (
+	DamageEdited    DamageKind = "edited"
+	DamageMissing   DamageKind = "missing"
+	DamageReordered DamageKind = "reordered"
+	DamageInserted  DamageKind = "inserted" // a duplicate, or a line that the chain does not hold
+	DamageCutShort  DamageKind = "cut short"
+	DamageBadHead   DamageKind = "bad head" // the frames are sound, but no head vouches for their number
+)
+
+// Damage names the first bad frame of a log.
+type Damage struct {
+	// Seq is the frame that belongs at Line. For a bad head, it is the one after the last.
+	Seq  uint64     `json:"seq"`
+	Line uint64     `json:"line"` // counted from 1
+	Kind DamageKind `json:"kind"`
+	// Detail holds no text from the log, so it is safe to show.
+	Detail string `json:"detail"`
+}
+
+// A Report is the outcome of Verify. The log is intact if Damage is nil.
+type Report struct {
+	// SessionID is text from the log's first line, and empty if that is not a frame.
+	SessionID string `json:"session_id"`
+	// Frames counts the good frames before any damage.
+	Frames uint64 `json:"frames"`
+	Ended  bool   `json:"ended"`
+	// PastHead counts the good frames that head does not cover. They could be dropped unseen.
+	PastHead uint64 `json:"past_head"`
+	// TornBytes is the size of a half-written last line.
+	TornBytes int64   `json:"torn_bytes"`
+	Damage    *Damage `json:"damage"`
+}
+
+// Verify checks the session in dir, in constant memory and without writing.
+// It is safe beside a live Writer. An error means that it could not check.
+//
+// The folder may be a copy under another name, so it is for the caller to
+// compare Report.SessionID with the id that it expects.
+func Verify(dir string) (Report, error) {
+	r, unsettled, err := verify(dir)
+	if unsettled {
+		r, _, err = verify(dir)
+	}
+	return r, err
+}
+
+// verify also reports whether the damage may be a writer's doing: one that
+// takes back a torn line and writes over it can show a reader some of each.
+func verify(dir string) (r Report, unsettled bool, err error) {
+	// A writer moves head only after the log, so in this order head cannot seem to lead.
+	h, err := readHead(dir)
+	if err != nil {
+		return r, false, err
+	}
+	log, info, err := openRegular(filepath.Join(dir, logFile), os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) && h.exists {
+		return Report{Damage: logGone()}, false, nil
+	} else if err != nil {
+		return r, false, err
+	}
+	defer log.Close()
+	w, err := walkLog(io.LimitReader(log, info.Size()), h, nil)
+	if err != nil {
+		return r, false, err
+	}
+	writing := func() bool {
+		if locked(log) {
+			return true
+		}
+		// A writer that left during the walk moved head as it went.
+		now, err := readHead(dir)
+		return err == nil && now != h
+	}
+	switch {
+	case w.damage != nil:
+		unsettled = !h.covers(w.damage.Seq) && writing()
+	case !h.valid && !writing():
+		w.blameHead()
+	case w.torn > 0 && w.ended && !writing():
+		w.blame(w.frames, DamageCutShort, "the session has ended, but its last line is half-written")
+	}
+	return w.report(), unsettled, nil
+}
+
+func logGone() *Damage {
+	return &Damage{Line: 1, Kind: DamageMissing, Detail: "there is a head, but " + logFile + " is gone"}
+}
+
+func (w *walk) blameHead() {
+	how := "head is missing"
+	if w.head.exists {
+		how = "head is not a seq and a hash"
+	}
+	w.blame(w.frames, DamageBadHead, how+", so frames may have been dropped from the end")
+}
+
+func (w *walk) report() Report {
+	r := Report{SessionID: unescape(w.rawID), Frames: w.frames, Ended: w.ended, TornBytes: w.torn, Damage: w.damage}
+	if w.damage != nil {
+		r.Frames = w.damage.Seq
+	}
+	if !w.head.valid {
+		r.PastHead = r.Frames
+	} else if r.Frames > w.head.seq {
+		r.PastHead = r.Frames - w.head.seq - 1
+	}
+	return r
+}
