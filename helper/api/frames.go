@@ -1,0 +1,117 @@
+package api
+
+import "nd7/sandbox/policy"
+
+// The sources of the frames that nd7 writes. An agent's are "intent:" and its name.
+const (
+	SourceControl    = "control:nd7"
+	SourceUser       = "control:user"
+	SourceSupervisor = "effect:supervisor"
+	SourceHelper     = "effect:nd7"
+	SourceBroker     = "effect:broker"
+	SourceProxy      = "effect:proxy"
+	SourceSeccomp    = "attempt:seccomp"
+	SourceMask       = "effect:mask"
+	SourceExec       = "intent:nd7-exec"
+	SourceAsk        = "intent:nd7-ask"
+)
+
+// StartBody is the body of the session_start that opens a session of nd7 run.
+type StartBody struct {
+	Agent    string         `json:"agent"`
+	Command  []string       `json:"command"`
+	Cwd      string         `json:"cwd"`
+	Project  string         `json:"project"`
+	Key      string         `json:"key"`
+	Platform string         `json:"platform"`
+	Version  string         `json:"version"`
+	Rules    []policy.Entry `json:"rules"`                  // the user's own
+	Withheld []string       `json:"withheld_env,omitempty"` // names only
+}
+
+// The reasons for which a session ends.
+const (
+	EndExit        = "exit"
+	EndSignal      = "signal"
+	EndStopped     = "stopped"     // by nd7 stop
+	EndFailed      = "failed"      // nd7 could not start or keep the sandbox
+	EndInterrupted = "interrupted" // the supervisor died; the helper wrote the frame
+)
+
+// EndBody is the body of the session_end that closes a session of nd7 run.
+type EndBody struct {
+	Reason string `json:"reason"`
+	Status *int   `json:"status,omitempty"` // as a shell reports it
+	Error  string `json:"error,omitempty"`
+}
+
+// ToolCall names the tool call during which something happened.
+type ToolCall struct {
+	ID      string `json:"tool_use_id,omitempty"`
+	Name    string `json:"tool_name"`
+	Summary string `json:"summary,omitempty"` // its command or path, cut short
+}
+
+// DenialBody is the body of a denial. The helper makes requests of those that a
+// supervisor sends.
+type DenialBody struct {
+	Kind   policy.Kind `json:"kind"`
+	Target string      `json:"target"` // a host's has its port, unless that is 443 or 80
+	// Path is the temporary file that was refused, when Target is what it would have become.
+	Path  string       `json:"path,omitempty"`
+	Op    string       `json:"op"` // such as open, mkdir, connect or ask
+	Class policy.Class `json:"class"`
+	Why   string       `json:"why,omitempty"`
+	Who   string       `json:"who"`
+	Tool  *ToolCall    `json:"tool,omitempty"`
+	// Count is how many times it happened since the last frame for the same thing.
+	Count uint64 `json:"count"`
+	// Quiet marks known noise, which raises no request.
+	Quiet  bool   `json:"quiet,omitempty"`
+	Reason string `json:"reason,omitempty"` // from nd7 ask
+	// Choices are narrowest first. For a path, the second is the folder that
+	// would also open it, if there is one.
+	Choices []Choice `json:"choices,omitempty"`
+}
+
+// RuleBody is the body of a grant or a revoke.
+type RuleBody struct {
+	Rule      policy.Rule   `json:"rule"`
+	Scope     Scope         `json:"scope"`
+	By        string        `json:"by"` // "expiry" for a rule that lapsed
+	Request   string        `json:"request,omitempty"`
+	Applies   Applies       `json:"applies"`
+	TakenBack []policy.Rule `json:"taken_back,omitempty"`
+	Refused   bool          `json:"refused,omitempty"`
+}
+
+// AnswerBody is the body of the denial, from SourceUser, that records a rejection.
+type AnswerBody struct {
+	Kind    policy.Kind `json:"kind"`
+	Target  string      `json:"target"`
+	Request string      `json:"request"`
+	Verdict Verdict     `json:"verdict"`
+	By      string      `json:"by"`
+}
+
+// CommandBody is the body of a command.
+type CommandBody struct {
+	Command string    `json:"command"`
+	Cwd     string    `json:"cwd"`
+	Tool    *ToolCall `json:"tool,omitempty"`
+}
+
+// ConnectBody is the body of a connect: a connection that left the session.
+type ConnectBody struct {
+	Kind    policy.Kind `json:"kind"`
+	Target  string      `json:"target"`
+	Address string      `json:"address,omitempty"` // the one that was dialled
+	Tool    *ToolCall   `json:"tool,omitempty"`
+}
+
+// GapBody is the body of a gap.
+type GapBody struct {
+	Reason string `json:"reason"`
+	Events uint64 `json:"events,omitempty"` // how many were lost
+	Bytes  int64  `json:"bytes,omitempty"`
+}

@@ -1,0 +1,93 @@
+// Package paths says where nd7 keeps its own files.
+package paths
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Dirs are the folders that all of nd7's paths derive from.
+type Dirs struct {
+	Home   string
+	Config string // holds config.toml
+	State  string // sessions, stored grants, sockets
+	Cache  string // toolchain caches, kept apart from the user's own
+}
+
+// Find returns the current user's folders. It makes none of them.
+func Find() (Dirs, error) {
+	home, xdg, err := environment()
+	if err != nil {
+		return Dirs{}, err
+	}
+	if !filepath.IsAbs(home) {
+		return Dirs{}, errors.New("cannot tell your home folder: HOME must be an absolute path")
+	}
+	d := Under(home)
+	for name, dir := range map[string]*string{"XDG_CONFIG_HOME": &d.Config, "XDG_STATE_HOME": &d.State, "XDG_CACHE_HOME": &d.Cache} {
+		// The XDG specification says to ignore a relative path.
+		if base := xdg(name); filepath.IsAbs(base) {
+			*dir = filepath.Join(base, "nd7")
+		}
+	}
+	return d, nil
+}
+
+// Under returns the folders as they are when no XDG variable moves them.
+func Under(home string) Dirs {
+	return Dirs{
+		Home:   filepath.Clean(home),
+		Config: filepath.Join(home, ".config", "nd7"),
+		State:  filepath.Join(home, ".local", "state", "nd7"),
+		Cache:  filepath.Join(home, ".cache", "nd7"),
+	}
+}
+
+// MakeState makes the state folder, and closes it to other users if it is open.
+func (d Dirs) MakeState() error {
+	if err := os.MkdirAll(d.Running(), 0o700); err != nil {
+		return fmt.Errorf("making nd7's state folder: %w", err)
+	}
+	info, err := os.Stat(d.State)
+	if err == nil && info.Mode().Perm()&0o077 != 0 {
+		err = os.Chmod(d.State, 0o700)
+	}
+	return err
+}
+
+// ConfigFile is the user's own file of rules.
+func (d Dirs) ConfigFile() string { return filepath.Join(d.Config, "config.toml") }
+
+// Sessions holds one folder for each session.
+func (d Dirs) Sessions() string { return filepath.Join(d.State, "sessions") }
+
+// Session is the folder of a session. The id must have been checked.
+func (d Dirs) Session(id string) string { return filepath.Join(d.Sessions(), id) }
+
+// ControlSocket is where the helper listens.
+func (d Dirs) ControlSocket() string { return filepath.Join(d.State, "helper.sock") }
+
+// Running holds a socket for each session of nd7 run that is not yet closed.
+func (d Dirs) Running() string { return filepath.Join(d.State, "run") }
+
+// SupervisorSocket is where a session's supervisor listens for the helper.
+func (d Dirs) SupervisorSocket(id string) string { return filepath.Join(d.Running(), id+".sock") }
+
+// SessionSocket is where a Linux session finds its supervisor. Only root could
+// make that file outside a session, so no variable is needed to tell the two apart.
+const SessionSocket = "/dev/nd7.sock"
+
+// Binary returns the path of one of nd7's programs, which stand side by side
+// wherever the links to them are.
+func Binary(name string) (string, error) {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err != nil {
+		return "", fmt.Errorf("finding nd7's programs: %w", err)
+	}
+	return filepath.Join(filepath.Dir(self), name), nil
+}

@@ -1,0 +1,167 @@
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// A Repo is a git repository as the file system has it at the moment of a query.
+type Repo struct {
+	GitDir string
+	// Runs are the paths outside GitDir that its config or its links make git
+	// run or obey, such as core.hooksPath.
+	Runs []string
+	// Own is set if the session made the repository, which makes it its own to remove.
+	Own bool
+}
+
+const (
+	whyHook    = "a git hook, which git runs outside the sandbox"
+	whyConfig  = "git config, which can name programs for git to run"
+	whyPointer = "it tells git where a repository's config and hooks are"
+	whyAgent   = "agent settings, which can name programs for the agent to run"
+	whyMCP     = "MCP config, which names programs for an agent to start"
+	whyEditor  = "editor settings, which can name programs for the editor to run"
+)
+
+// A name is protected in whatever folder it stands. With children, only those
+// are, and the name itself may not be a link.
+type name struct {
+	name     string
+	why      string
+	children []string
+}
+
+var protectedNames = [...]name{
+	{".mcp.json", whyMCP, nil},
+	{".envrc", "direnv runs it in your shell", nil},
+	{".nd7.toml", "nd7's rules for the project", nil},
+	{".claude", whyAgent, []string{
+		"settings.json", "settings.local.json", "commands", "agents", "skills", "hooks", "plugins",
+		"launch.json", "scheduled_tasks.json", "workflows",
+	}},
+	{".codex", whyAgent, []string{"config.toml", "hooks.json", "hooks", ".env", "rules", "skills", "packages"}},
+	{".gemini", whyAgent, []string{"settings.json", ".env", "commands", "extensions", "hooks", "policies"}},
+	{".cursor", whyAgent, []string{"mcp.json", "hooks.json", "hooks", "cli.json", "environment.json"}},
+	{".opencode", whyAgent, []string{"opencode.json", "plugin", "plugins", "tool", "tools"}},
+	{"opencode.json", whyAgent, nil},
+	{".aider.conf.yml", whyAgent, nil},
+	{".vscode", whyEditor, []string{"tasks.json", "settings.json", "launch.json", "mcp.json"}},
+	{".zed", whyEditor, []string{"tasks.json", "settings.json", "debug.json"}},
+	{".idea", whyEditor, []string{"workspace.xml", "watcherTasks.xml", "runConfigurations"}},
+	{".nvim.lua", whyEditor, nil},
+	{".exrc", whyEditor, nil},
+}
+
+// ProtectedNames lists, as relative paths, what is protected in every folder,
+// git's own files apart.
+func ProtectedNames() []Guard {
+	var all []Guard
+	for _, n := range protectedNames {
+		if n.children == nil {
+			all = append(all, Guard{Path: n.name, Class: Protected, Why: n.why})
+		}
+		for _, child := range n.children {
+			all = append(all, Guard{Path: n.name + "/" + child, Class: Protected, Why: n.why})
+		}
+	}
+	return all
+}
+
+// Packages ship files with protected names, and nothing runs them from there.
+var dependencyFolders = [...]string{
+	"node_modules", "bower_components", "site-packages", ".venv", ".tox", ".terraform", ".build", "Pods", "_deps",
+}
+
+// guardNames reports each guard that the names in q's target call for. Names
+// match in any letter case, since the file system may. Only a dependency folder
+// beneath root, the granted folder, is exempt: a project may itself lie in one.
+func guardNames(q Query, root string, report func(Guard)) {
+	exempt := len(q.Target)
+	for end, rest := 0, q.Target[1:]; rest != ""; {
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		end += 1 + len(part)
+		if end > len(root) && slices.Contains(dependencyFolders[:], part) {
+			exempt = end
+			break
+		}
+		if strings.EqualFold(part, ".git") {
+			guardGitDir(q, q.Target[:end], report)
+			continue
+		}
+		for i := range protectedNames {
+			if n := &protectedNames[i]; len(part) >= len(n.name) && strings.EqualFold(part, n.name) {
+				n.guard(q, end, rest, report)
+			}
+		}
+	}
+	for _, repo := range q.Repos {
+		if len(repo.GitDir) <= exempt && Within(q.Target, repo.GitDir) {
+			guardGitDir(q, repo.GitDir, report)
+		}
+		if len(path.Dir(repo.GitDir)) >= exempt && exempt < len(q.Target) {
+			continue
+		}
+		for _, runs := range repo.Runs {
+			if Within(q.Target, runs) || q.diverts(runs) {
+				report(Guard{Path: runs, Class: Protected, Why: "git runs or obeys it, as a hook or as config"})
+			}
+		}
+	}
+}
+
+func (n *name) guard(q Query, end int, rest string, report func(Guard)) {
+	child, _, _ := strings.Cut(rest, "/")
+	switch {
+	case n.children == nil, rest == "" && q.Object == Link:
+	case slices.ContainsFunc(n.children, func(c string) bool { return strings.EqualFold(c, child) }):
+		end += 1 + len(child)
+	default:
+		return
+	}
+	report(Guard{Path: q.Target[:end], Class: Protected, Why: n.why})
+}
+
+// guardGitDir guards the parts of a git directory, and of those that it keeps
+// for submodules and worktrees, that decide what git runs.
+func guardGitDir(q Query, gitDir string, report func(Guard)) {
+	if q.Change == Remove && slices.ContainsFunc(q.Repos, func(r Repo) bool { return r.Own && Within(q.Target, r.GitDir) }) {
+		return
+	}
+	if q.Target == gitDir {
+		if q.Object != Dir {
+			report(Guard{Path: gitDir, Class: Protected, Why: whyPointer})
+		}
+		return
+	}
+	nested := false
+	for end, rest := len(gitDir), q.Target[len(gitDir)+1:]; rest != ""; {
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		end += 1 + len(part)
+		g := Guard{Path: q.Target[:end], Class: Protected, Why: whyPointer}
+		switch part = strings.ToLower(part); {
+		case part == "hooks":
+			makesFolder := rest == "" && q.Object == Dir && q.Change == Create
+			sample := q.Object == File && !strings.Contains(rest, "/") && strings.HasSuffix(rest, ".sample")
+			if !makesFolder && !sample {
+				g.Why = whyHook
+				report(g)
+			}
+		case rest == "" && q.Object != Dir && (part == "config" || part == "config.worktree"):
+			g.Why, g.Format = whyConfig, GitConfig
+			report(g)
+		case rest == "" && (part == "commondir" || part == "gitdir"):
+			report(g)
+		case part == "modules" || part == "worktrees" || nested && part != "refs" && part != "logs" && part != "objects":
+			nested = true
+			if rest == "" && q.Object == Link {
+				report(g)
+			}
+			continue
+		}
+		return
+	}
+}
