@@ -1,0 +1,62 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"nd7/helper/paths"
+	"nd7/sandbox/policy"
+)
+
+// ruleFlags collects --write, --read, --host, --port, --socket and --env, in the
+// order given. The zero value is ready to register.
+type ruleFlags struct{ typed []typedRule }
+
+// A typedRule is a rule as it stood on the command line.
+type typedRule struct {
+	kind policy.Kind
+	text string
+}
+
+func (f *ruleFlags) register(cmd *cobra.Command) {
+	usage := map[policy.Kind]string{
+		policy.Write:  "writing `PATH` and all beneath it",
+		policy.Read:   "reading `PATH` and all beneath it",
+		policy.Host:   "connecting to `NAME[:PORT]`; *.NAME for its subdomains; 443 and 80 by default",
+		policy.Port:   "connecting to port `N` of this machine",
+		policy.Socket: "connecting to the Unix socket at `PATH`",
+		policy.Env:    "seeing the environment variable `NAME`",
+	}
+	cmd.Flags().SortFlags = false
+	for _, kind := range policy.Kinds() {
+		cmd.Flags().Func(string(kind), usage[kind], func(text string) error {
+			f.typed = append(f.typed, typedRule{kind, text})
+			return nil
+		})
+		if !kind.IsPath() {
+			completeFlag(cmd, string(kind), cobra.NoFileCompletions)
+		}
+	}
+}
+
+// rules returns the flags as grants.
+func (f *ruleFlags) rules(dirs paths.Dirs) ([]policy.Rule, error) {
+	var parsed []policy.Rule
+	for _, t := range f.typed {
+		dir, _ := os.Getwd()
+		rule, err := policy.Parse(t.kind, t.text, dirs.Home, dir)
+		if err != nil {
+			return nil, usageError(err)
+		}
+		parsed = append(parsed, rule)
+	}
+	return parsed, nil
+}
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	// It fails only for a flag that is missing or has a completion already.
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err)
+	}
+}
