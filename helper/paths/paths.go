@@ -75,6 +75,13 @@ func (d Dirs) Running() string { return filepath.Join(d.State, "run") }
 // SupervisorSocket is where a session's supervisor listens for the helper.
 func (d Dirs) SupervisorSocket(id string) string { return filepath.Join(d.Running(), id+".sock") }
 
+// Suspended exists while a session's supervisor is stopped by job control.
+func (d Dirs) Suspended(id string) string { return d.SupervisorSocket(id) + ".suspended" }
+
+// Wake exists while the helper has continued a suspended supervisor in order to
+// call it. Once it is gone, the supervisor suspends itself again.
+func (d Dirs) Wake(id string) string { return d.SupervisorSocket(id) + ".wake" }
+
 // SessionSocket is where a Linux session finds its supervisor. Only root could
 // make that file outside a session, so no variable is needed to tell the two apart.
 const SessionSocket = "/dev/nd7.sock"

@@ -1,0 +1,113 @@
+// Package sessions lists and names the sessions in the state folder. It needs no helper.
+package sessions
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"nd7/chain"
+	"nd7/helper/api"
+	"nd7/helper/internal/socket"
+	"nd7/helper/paths"
+	"nd7/helper/safetext"
+)
+
+// List describes every session, newest first, as its log has it. A log does not
+// say what an open session is doing: one of nd7 run is Working while its
+// supervisor lives, and one recorded by hooks is Idle.
+func List(d paths.Dirs) ([]api.Session, error) {
+	ids, err := folders(d)
+	if err != nil {
+		return nil, err
+	}
+	list := make([]api.Session, len(ids))
+	var readers sync.WaitGroup
+	n := min(runtime.NumCPU()*2, len(ids))
+	for first := range n {
+		readers.Go(func() {
+			for i := first; i < len(ids); i += n {
+				list[i] = listed(d, ids[i])
+			}
+		})
+	}
+	readers.Wait()
+	list = slices.DeleteFunc(list, func(s api.Session) bool { return s.ID == "" })
+	Sort(list)
+	return list, nil
+}
+
+// Sort puts the newest session first.
+func Sort(list []api.Session) {
+	slices.SortFunc(list, func(a, b api.Session) int {
+		return cmp.Or(cmp.Compare(b.Started, a.Started), cmp.Compare(b.ID, a.ID))
+	})
+}
+
+// listed returns the zero Session for a folder with no record in it.
+func listed(d paths.Dirs, id string) api.Session {
+	s, err := Read(d, id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return api.Session{}
+	}
+	if s.Confined && s.End == nil && socket.Dead(d.SupervisorSocket(id)) {
+		// Read again, since it may have ended well just now.
+		if s, _ = Read(d, id); s.End == nil {
+			s.State, s.End = api.Ended, &api.EndBody{Reason: api.EndInterrupted}
+		}
+	}
+	return s
+}
+
+// Read describes one session from its log alone. With an error, it still
+// returns what the id tells.
+func Read(d paths.Dirs, id string) (api.Session, error) {
+	s := api.Session{ID: id, State: api.Idle, Confined: strings.HasPrefix(id, api.RunPrefix)}
+	if s.Confined {
+		s.State = api.Working
+	}
+	if err := chain.CheckID(id); err != nil {
+		return s, err
+	}
+	sum, err := chain.Summarize(d.Session(id))
+	if err != nil {
+		return s, err
+	}
+	s.Frames = sum.Frames
+	if !sum.Started.IsZero() {
+		s.Started, s.Updated = sum.Started.UnixNano(), sum.Updated.UnixNano()
+	}
+	// A damaged body, or an agent's own, gives the members that fit.
+	var start api.StartBody
+	_ = json.Unmarshal(sum.First.Body, &start)
+	if s.Confined {
+		s.Agent, s.Project, s.Key, s.Command, s.Rules = start.Agent, start.Project, start.Key, start.Command, start.Rules
+	} else if agent, ok := strings.CutPrefix(sum.First.Source, "intent:"); ok {
+		s.Agent, s.Project = agent, start.Cwd
+	}
+	if sum.End != nil {
+		s.State, s.End, s.Rules = api.Ended, &api.EndBody{}, nil
+		_ = json.Unmarshal(sum.End.Body, s.End)
+	}
+	return s, nil
+}
+
+func folders(d paths.Dirs) ([]string, error) {
+	entries, err := os.ReadDir(d.Sessions())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, api.Failf("check the owner and mode of "+safetext.Quote(d.Sessions()), "listing the sessions: %v", err)
+	}
+	var ids []string
+	for _, e := range entries {
+		if e.IsDir() && chain.CheckID(e.Name()) == nil {
+			ids = append(ids, e.Name())
+		}
+	}
+	return ids, nil
+}
