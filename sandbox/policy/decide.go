@@ -23,7 +23,7 @@ func (p *Policy) Decide(q Query) Decision {
 	}
 	if g, ok := p.guard(q, grant); ok && !grant.opens(g, q) {
 		d := denial(g.Class, q.Kind, g.Path, g.Why)
-		if grant != nil {
+		if grant != nil && q.Object == File {
 			d.Format = g.Format
 		}
 		return d
@@ -118,16 +118,16 @@ func (e *Entry) exactness() int {
 // opens reports whether e is a grant of the very thing that g shuts. That a
 // path is the project is no such grant: the user only stood in it.
 func (e *Entry) opens(g Guard, q Query) bool {
-	if e == nil || e.From == FromProject {
+	switch {
+	case e == nil, e.From == FromProject, g.Why == whyLink, g.Format != "" && !e.From.IsUser():
 		return false
+	case q.diverts(g.Path) && q.Target != g.Path:
+		return e.Rule.Target == q.Target
 	}
-	if q.diverts(g.Path) && q.Target != g.Path {
-		return e.Rule.Target == q.Target && g.Why != whyRuleTarget
-	}
-	return Within(e.Rule.Target, g.Path) && g.Why != whyRuleTarget
+	return Within(e.Rule.Target, g.Path)
 }
 
-const whyRuleTarget = "a link here would send a rule somewhere else in the next session"
+const whyLink = "a link here decides where one of nd7's rules leads"
 
 // guard returns the deepest guard on the query's target.
 func (p *Policy) guard(q Query, grant *Entry) (deepest Guard, found bool) {
@@ -156,14 +156,17 @@ func (p *Policy) guard(q Query, grant *Entry) (deepest Guard, found bool) {
 		root = grant.Rule.Target
 	}
 	guardNames(q, root, consider)
-	if !found && q.Object == Link && q.Change != Remove {
-		for _, e := range p.Entries {
-			if e.Rule.Kind.IsPath() && q.diverts(e.Rule.Target) {
-				return Guard{Path: q.Target, Class: Protected, Why: whyRuleTarget}, true
-			}
-		}
+	if q.Object == Link && (!found || grant.opens(deepest, q)) && p.pins(q) {
+		return Guard{Path: q.Target, Class: Protected, Why: whyLink}, true
 	}
 	return deepest, found
+}
+
+// pins reports whether the link that q makes or removes would send a rule elsewhere.
+func (p *Policy) pins(q Query) bool {
+	return slices.ContainsFunc(p.Links, q.diverts) || q.Change != Remove && slices.ContainsFunc(p.Entries, func(e Entry) bool {
+		return e.Rule.Kind.IsPath() && q.diverts(e.Rule.Target)
+	})
 }
 
 func fallback(q Query) Decision {

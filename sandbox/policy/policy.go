@@ -72,8 +72,11 @@ type Policy struct {
 	Sealed   []string // neither read nor written
 	Binaries []string // read and run, never written
 	Scratch  []string // caches and TMPDIR, where no name is protected
-	Guards   []Guard
-	Entries  []Entry
+	// Links are paths that the next session resolves to find a guarded or a
+	// granted place. No link at or above one may be made or removed.
+	Links   []string
+	Guards  []Guard
+	Entries []Entry
 }
 
 // Object is the sort of directory entry that a write makes, changes or removes.

@@ -1,0 +1,120 @@
+package agents
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"nd7/helper/api"
+)
+
+// A Hook is what nd7 reads from a hook's payload. All of it is the agent's claim.
+type Hook struct {
+	Session string // the agent's own id, unchecked
+	Event   string
+	// Source and Kind are those of the frame, whose body is the payload itself.
+	Source, Kind string
+	// Activity is what the agent is doing now, if the event tells.
+	Activity api.Activity
+	// Tool is set for a tool's call and for its result.
+	Tool *api.ToolCall
+}
+
+// summaryLimit is how much of a tool's command goes into other frames, in bytes.
+const summaryLimit = 300
+
+// ParseHook reads a payload. agent is the name that the hook was installed
+// with, or "" for Claude Code. An event that nd7 does not know is of kind hook.
+func ParseHook(agent string, payload []byte) (Hook, error) {
+	source, err := Source(agent)
+	if err != nil {
+		return Hook{}, err
+	}
+	if len(bytes.TrimSpace(payload)) == 0 {
+		return Hook{}, errors.New("the hook payload is empty")
+	}
+	o, err := parseObject(payload)
+	if err != nil {
+		return Hook{}, fmt.Errorf("the hook payload is malformed: %w", err)
+	}
+	h := Hook{Session: o.text("session_id"), Event: o.text("hook_event_name"), Source: source, Kind: "hook"}
+	if len(o) == 0 {
+		return Hook{}, errors.New("the hook payload has no members")
+	}
+	switch h.Event {
+	case "SessionStart":
+		if h.Kind, h.Activity = "session_start", api.Idle; o.text("source") == "compact" {
+			h.Activity = ""
+		}
+	case "UserPromptSubmit":
+		h.Kind, h.Activity = "prompt", api.Working
+	case "PreToolUse":
+		h.Kind, h.Activity, h.Tool = "tool_call", api.Working, toolOf(o)
+	case "PostToolUse", "PostToolUseFailure":
+		h.Kind, h.Activity, h.Tool = "tool_result", api.Working, toolOf(o)
+	case "Stop", "StopFailure", "Interrupt":
+		h.Kind, h.Activity = "turn_end", api.Idle
+	case "SessionEnd":
+		h.Kind, h.Activity = "session_end", api.Idle
+	case "PermissionRequest", "Elicitation":
+		h.Activity = api.Waiting
+	case "Notification":
+		switch o.text("notification_type") {
+		case "permission_prompt", "elicitation_dialog":
+			h.Activity = api.Waiting
+		case "idle_prompt":
+			h.Activity = api.Idle
+		}
+	}
+	return h, nil
+}
+
+// Source returns the source of an agent's frames.
+func Source(agent string) (string, error) {
+	if agent == "" || agent == "claude" {
+		return "intent:claude-code", nil
+	}
+	if len(agent) > 40 || agent[0] == '-' || strings.HasPrefix(agent, "nd7") || strings.Trim(agent, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		return "", fmt.Errorf("%.40q is not an agent's name, such as claude", agent)
+	}
+	return "intent:" + agent, nil
+}
+
+func toolOf(payload object) *api.ToolCall {
+	input, _ := parseObject(payload["tool_input"]) // any other shape has no summary
+	summary := cmp.Or(input.text("command"), input.text("file_path"), input.text("notebook_path"), input.text("url"), input.text("path"))
+	return &api.ToolCall{
+		ID:      cut(payload.text("tool_use_id"), 100),
+		Name:    cut(payload.text("tool_name"), 100),
+		Summary: cut(summary, summaryLimit),
+	}
+}
+
+func cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit], "") + "…"
+}
+
+// Note returns what the hook prints so that the model reads text, or nil if the
+// event has no way to speak to the model.
+func (h Hook) Note(text string) json.RawMessage {
+	type specific struct {
+		Event   string `json:"hookEventName"`
+		Context string `json:"additionalContext"`
+	}
+	if !h.Speaks() {
+		return nil
+	}
+	out, _ := api.Marshal(map[string]specific{"hookSpecificOutput": {h.Event, text}}) // strings always marshal
+	return out
+}
+
+// Speaks reports whether the event's hook can add to what the model reads.
+func (h Hook) Speaks() bool {
+	return h.Kind == "tool_result" || h.Kind == "prompt" || h.Kind == "session_start"
+}

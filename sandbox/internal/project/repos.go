@@ -1,0 +1,187 @@
+package project
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"nd7/sandbox/internal/realpath"
+	"nd7/sandbox/policy"
+)
+
+// fresh is how long what was read of a folder is believed. It bounds how late a
+// repository or a core.hooksPath that the user adds comes to be protected, and
+// spares a burst of writes from reading the same config for each.
+const fresh = 10 * time.Millisecond
+
+// Repos finds repositories as writes come near them, so that a session need
+// not search its project first.
+type Repos struct {
+	home, root string
+	global     config // the user's and the machine's git config
+
+	mu    sync.Mutex // guards the rest
+	since time.Time
+	known map[string][]policy.Repo // by folder: the repositories at and above it
+	own   map[string]bool          // git directories that the session made
+}
+
+// config is what a set of git config files makes git run or read.
+type config struct {
+	hooksPaths []string // as written: a relative one is from the work tree
+	files      []string
+}
+
+// NewRepos returns a finder. globalFiles are the git config files outside any repository.
+func NewRepos(root, home string, globalFiles []string) *Repos {
+	r := &Repos{home: home, root: root, own: map[string]bool{}}
+	for _, file := range globalFiles {
+		r.read(&r.global, "/", file)
+	}
+	return r
+}
+
+// Around returns the repositories that bear on a write to target: those above
+// it, and the project's own, whose hooks may be kept anywhere.
+func (r *Repos) Around(target string) []policy.Repo {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if now := time.Now(); r.known == nil || now.Sub(r.since) > fresh {
+		r.known, r.since = map[string][]policy.Repo{}, now
+	}
+	repos := r.at(path.Dir(target))
+	if r.root != "" && !policy.Within(target, r.root) {
+		repos = slices.Concat(repos, r.at(r.root))
+	}
+	return repos
+}
+
+// SetOwn notes that the session made the git directory, or that it is gone.
+func (r *Repos) SetOwn(gitDir string, own bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if own || r.own[gitDir] {
+		r.known = nil
+	}
+	if delete(r.own, gitDir); own {
+		r.own[gitDir] = true
+	}
+}
+
+// Moved follows the session's own repositories through a folder's rename.
+func (r *Repos) Moved(from, to string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var moved []string
+	for gitDir := range r.own {
+		if policy.Within(gitDir, from) {
+			moved = append(moved, to+gitDir[len(from):])
+			delete(r.own, gitDir)
+		}
+	}
+	for _, gitDir := range moved {
+		r.own[gitDir] = true
+	}
+	r.known = nil
+}
+
+func (r *Repos) at(dir string) []policy.Repo {
+	repos, ok := r.known[dir]
+	if ok {
+		return repos
+	}
+	if dir != "/" {
+		repos = slices.Clip(r.at(path.Dir(dir)))
+	} else {
+		// Every repository obeys these, one that is not made yet too.
+		repos = []policy.Repo{{GitDir: "/.git", Runs: r.runs(r.global, "")}}
+	}
+	if gitDir := gitDirOf(dir); gitDir != "" {
+		repos = append(repos, r.describe(gitDir, dir)...)
+	}
+	if path.Base(dir) != ".git" && (r.own[dir] || IsGitDir(dir, "")) {
+		repos = append(repos, r.describe(dir, dir)...)
+	}
+	r.known[dir] = repos
+	return repos
+}
+
+// IsGitDir reports whether git would take dir for a git directory, were the
+// entry called adding in it too.
+func IsGitDir(dir, adding string) bool {
+	has := func(name string) bool { return strings.EqualFold(name, adding) || realpath.Exists(dir+"/"+name) }
+	return has("HEAD") && (has("commondir") || has("objects") && has("refs"))
+}
+
+func (r *Repos) describe(gitDir, workTree string) []policy.Repo {
+	common := commonDirOf(gitDir)
+	c := config{hooksPaths: append(slices.Clone(r.global.hooksPaths), common+"/hooks")}
+	r.read(&c, common, "config")
+	r.read(&c, gitDir, "config.worktree")
+	// What lies in the git directory has finer rules, which let git init work.
+	runs := slices.DeleteFunc(r.runs(c, workTree), func(p string) bool {
+		return p == common+"/hooks" || p == common+"/config" || p == gitDir+"/config.worktree"
+	})
+	repos := []policy.Repo{{GitDir: gitDir, Runs: runs, Own: r.own[gitDir]}}
+	if common != gitDir {
+		repos = append(repos, policy.Repo{GitDir: common, Own: r.own[common]})
+	}
+	return repos
+}
+
+// read adds a config file and all that it includes, under whatever condition.
+func (r *Repos) read(c *config, dir, name string) {
+	file, links := realpath.From(dir, r.expand(name))
+	if slices.Contains(c.files, file) {
+		return
+	}
+	c.files = append(append(c.files, links...), file)
+	if len(links) > 0 {
+		dir = path.Dir(links[len(links)-1])
+	} else {
+		dir = path.Dir(file)
+	}
+	for _, s := range readConfig(file) {
+		switch {
+		case s.Value == "":
+		case s.Key() == "core.hookspath":
+			c.hooksPaths = append(c.hooksPaths, r.expand(s.Value))
+		case s.Name == "path" && (s.Section == "include" || s.Section == "includeif"):
+			r.read(c, dir, s.Value)
+		}
+	}
+}
+
+func (r *Repos) expand(p string) string {
+	if rest, ok := strings.CutPrefix(p, "~/"); ok {
+		return r.home + "/" + rest
+	}
+	return p
+}
+
+// runs lists c's files, its hook folders, and whatever links in those lead to.
+func (r *Repos) runs(c config, workTree string) []string {
+	all := slices.Clone(c.files)
+	for _, hooks := range c.hooksPaths {
+		if workTree == "" && !path.IsAbs(hooks) {
+			continue
+		}
+		dir, links := realpath.From(workTree, hooks)
+		all = append(append(all, links...), dir)
+		if path.Base(dir) == "_" { // husky's stubs run the scripts in the folder above
+			all = append(all, path.Dir(dir))
+		}
+		entries, _ := os.ReadDir(dir)
+		for _, e := range entries {
+			if e.Type()&fs.ModeSymlink != 0 {
+				target, links := realpath.From(dir, e.Name())
+				all = append(append(all, links[min(1, len(links)):]...), target)
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(p string) bool { return p == os.DevNull })
+}

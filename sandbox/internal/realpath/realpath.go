@@ -1,0 +1,85 @@
+// Package realpath resolves links in paths that need not exist, and reads the
+// small files that the sandbox's set-up depends on.
+package realpath
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+)
+
+// maxLinks is the kernel's own limit on links in one path.
+const maxLinks = 40
+
+// Resolve returns what the absolute path p names, or would name once it was
+// made, and the places of the links on the way there.
+func Resolve(p string) (resolved string, links []string) { return From("/", p) }
+
+// From is Resolve for a path that may be relative to dir, which has no links.
+func From(dir, p string) (resolved string, links []string) {
+	if resolved = dir; path.IsAbs(p) {
+		resolved = "/"
+	}
+	missing := false
+	for p != "" {
+		var part string
+		part, p, _ = strings.Cut(p, "/")
+		next := path.Join(resolved, part)
+		if part == "" || part == "." || part == ".." || missing || len(links) == maxLinks {
+			resolved, missing = next, missing && part != ".."
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil {
+			resolved, missing = next, !errors.Is(err, syscall.EINVAL)
+			continue
+		}
+		if links, p = append(links, next), target+"/"+p; path.IsAbs(target) {
+			resolved = "/"
+		}
+	}
+	return resolved, links
+}
+
+// Of is Resolve without the links.
+func Of(p string) string {
+	resolved, _ := Resolve(p)
+	return resolved
+}
+
+// Exists reports whether there is anything at p, a dangling link included.
+func Exists(p string) bool {
+	var st syscall.Stat_t
+	return syscall.Lstat(p, &st) == nil
+}
+
+// ReadFile reads a regular file of at most limit bytes. It refuses a link, and
+// does not wait on a pipe.
+func ReadFile(p string, limit int64) ([]byte, error) {
+	f, err := os.OpenFile(p, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return ReadAll(f, limit)
+}
+
+// ReadAll is ReadFile for a file that is open.
+func ReadAll(f *os.File, limit int64) ([]byte, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "read", Path: f.Name(), Err: errors.New("not a regular file")}
+	}
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if err == nil && int64(len(data)) > limit {
+		return nil, &fs.PathError{Op: "read", Path: f.Name(), Err: syscall.EFBIG}
+	}
+	return data, err
+}

@@ -1,0 +1,172 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"nd7/helper/api"
+	"nd7/helper/paths"
+	"nd7/sandbox/agents"
+	"nd7/sandbox/internal/project"
+	"nd7/sandbox/internal/realpath"
+	"nd7/sandbox/policy"
+)
+
+// Parse reads a rule as the user typed it in the current folder, and resolves its links.
+func Parse(dirs paths.Dirs, kind policy.Kind, text string) (policy.Rule, error) {
+	r, _, err := parse(dirs, kind, text)
+	return r, err
+}
+
+// ParseGrant is Parse for a rule that will be granted. It refuses to follow a
+// link out of the project: an agent may have made it, to be given the wrong thing.
+func ParseGrant(dirs paths.Dirs, kind policy.Kind, text string) (policy.Rule, error) {
+	r, links, err := parse(dirs, kind, text)
+	for _, link := range links {
+		cwd, _ := os.Getwd()
+		p, _ := project.Find(cwd, realpath.Of(dirs.Home)) // with none, the zero project holds no link
+		if p.Root != "" && policy.Within(link, p.Root) && !policy.Within(r.Target, p.Root) || policy.Within(link, TempRoot()) {
+			return r, api.Failf("if that is what you mean, name it yourself: "+api.Words(r),
+				"%s leads to %s through a link that an agent could have made", text, r.Target)
+		}
+	}
+	return r, err
+}
+
+func parse(dirs paths.Dirs, kind policy.Kind, text string) (r policy.Rule, links []string, err error) {
+	cwd, _ := os.Getwd() // only a relative path needs it, and Parse then says so
+	if cwd != "" {
+		cwd = realpath.Of(cwd)
+	}
+	if r, err = policy.Parse(kind, text, dirs.Home, cwd); err == nil && kind.IsPath() {
+		r.Target, links = realpath.Resolve(r.Target)
+		err = r.Validate()
+	}
+	return r, links, err
+}
+
+// Grantable refuses a grant of what is sealed, which would do nothing.
+func (s *Set) Grantable(r policy.Rule) error {
+	if d := s.Policy().Decide(r.Query()); r.Effect == policy.Allow && d.Class == policy.Sealed {
+		return &api.Error{
+			Code:    api.CodeForbidden,
+			Message: fmt.Sprintf("%s cannot be granted: it is %s", r.Target, d.Why),
+			Advice:  "no session may change what confines it or what records it; do this outside the sandbox",
+		}
+	}
+	return nil
+}
+
+// Apply makes a change in the running session. A stored change is already in the store.
+func (s *Set) Apply(c api.RuleChange) (api.Changed, error) {
+	done := api.Changed{Rule: c.Rule, Scope: c.Scope, Applies: api.Now}
+	if c.Rule.Kind == policy.Env {
+		done.Applies = api.Restart
+	}
+	if err := cmp.Or(c.Rule.Validate(), s.Grantable(c.Rule)); err != nil {
+		return done, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stored, session := s.stored, s.session
+	if c.Scope != api.ThisSession {
+		var err error
+		if stored, err = s.loadStored(); err != nil {
+			return done, err
+		}
+	}
+	if c.Rule.Effect == policy.Deny {
+		session, done.TakenBack = policy.TakeBack(session, c.Rule)
+		if done.Refused = s.assemble(stored, session).policy.AllowsAny(c.Rule); done.Refused {
+			session = policy.Put(session, c.Rule)
+		}
+	} else {
+		if session = policy.Put(session, c.Rule); c.Scope != api.ThisSession {
+			// It lifts the session's refusal, but the grant itself lives in the store.
+			session = session[:len(session)-1]
+		}
+		if d := s.assemble(stored, session).policy.Decide(c.Rule.Query()); d.Class == policy.Refused {
+			problem, hint := fmt.Sprintf("%s is under a refusal of %s", c.Rule.Target, d.Rule.Target), "lift that first: "+lift(d.Entry)
+			if c.Scope == api.ThisSession {
+				return done, api.Failf(hint, "%s", problem)
+			}
+			done.Notes = append(done.Notes, problem+"; "+hint)
+		}
+	}
+	s.stored, s.session = stored, session
+	s.publish()
+	return done, nil
+}
+
+func lift(refusal policy.Entry) string {
+	if refusal.From == policy.FromSession {
+		return "nd7 allow " + api.Words(refusal.Rule)
+	}
+	return "nd7 allow --" + string(refusal.From) + " " + api.Words(refusal.Rule)
+}
+
+// Refresh reads the stored rules again and looks afresh at where guarded paths lead.
+func (s *Set) Refresh() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stored, err := s.loadStored()
+	if err != nil {
+		return err
+	}
+	fresh, err := s.buildDefaults()
+	if err != nil {
+		return err
+	}
+	// What was guarded stays so, and only guards are taken from the new look.
+	for _, g := range fresh.base.Guards {
+		if !slices.Contains(s.defaults.base.Guards, g) {
+			s.defaults.base.Guards = append(slices.Clip(s.defaults.base.Guards), g)
+		}
+	}
+	s.stored = stored
+	s.publish()
+	return nil
+}
+
+// NextLapse is when the first timed rule in force ends, or the zero time.
+func (s *Set) NextLapse() time.Time {
+	if until := s.now().until; until != 0 {
+		return time.Unix(0, until)
+	}
+	return time.Time{}
+}
+
+// PrepareStored fills in what the helper cannot work out about a stored change.
+func (s *Set) PrepareStored(c *api.RuleChange) error {
+	if c.Scope == api.Always && s.project.Key == "" {
+		return api.Failf("cd into the project, name it with --project, or use --everywhere", "there is no project here to store the rule for")
+	}
+	if c.Key = s.project.Key; c.Rule.Effect == policy.Allow {
+		return s.Grantable(c.Rule)
+	}
+	// Any agent may run later, so what each is allowed by default counts.
+	for _, o := range s.asEachAgent() {
+		other, err := Load(o)
+		if err != nil {
+			return err
+		}
+		kept := slices.DeleteFunc(other.stored, func(e policy.Entry) bool {
+			return string(e.From) == string(c.Scope) && e.Rule.Effect == policy.Allow && c.Rule.Covers(e.Rule)
+		})
+		c.Refuse = c.Refuse || other.assemble(kept, nil).policy.AllowsAny(c.Rule)
+	}
+	return nil
+}
+
+func (s *Set) asEachAgent() []Options {
+	all := []Options{s.opts}
+	for _, a := range agents.All() {
+		o := s.opts
+		o.Agent = a.Name
+		all = append(all, o)
+	}
+	return all
+}
