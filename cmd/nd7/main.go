@@ -31,6 +31,20 @@ const (
 // verbs lists every verb, in the order in which help shows them.
 func verbs() []verb {
 	return []verb{
+		{"sessions", groupRun, sessionsCommand},
+		{"stop", groupRun, stopCommand},
+		{"allow", groupRules, allowCommand},
+		{"deny", groupRules, denyCommand},
+		{"rules", groupRules, rulesCommand},
+		{"why", groupRules, whyCommand},
+		{"requests", groupRequests, requestsCommand},
+		{"approve", groupRequests, approveCommand},
+		{"reject", groupRequests, rejectCommand},
+		{"ask", groupRequests, askCommand},
+		{"show", groupRecord, showCommand},
+		{"verify", groupRecord, verifyCommand},
+		{"helper", groupOther, helperCommand},
+		{"completion", groupOther, completionCommand},
 		{"version", groupOther, versionCommand},
 	}
 }
@@ -89,7 +103,8 @@ you can answer while the agent works. Everything goes into a tamper-evident reco
 		cmd.GroupID = v.group
 		root.AddCommand(cmd)
 	}
-	if root.ContainsGroup(groupOther) {
+	if !hook {
+		root.SetHelpCommand(helpCommand())
 		root.SetHelpCommandGroupID(groupOther)
 	}
 	return root

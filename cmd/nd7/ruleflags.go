@@ -1,12 +1,11 @@
 package main
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"nd7/helper/paths"
 	"nd7/sandbox/policy"
+	"nd7/sandbox/rules"
 )
 
 // ruleFlags collects --write, --read, --host, --port, --socket and --env, in the
@@ -44,8 +43,7 @@ func (f *ruleFlags) register(cmd *cobra.Command) {
 func (f *ruleFlags) rules(dirs paths.Dirs) ([]policy.Rule, error) {
 	var parsed []policy.Rule
 	for _, t := range f.typed {
-		dir, _ := os.Getwd()
-		rule, err := policy.Parse(t.kind, t.text, dirs.Home, dir)
+		rule, err := rules.Parse(dirs, t.kind, t.text)
 		if err != nil {
 			return nil, usageError(err)
 		}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"nd7/cmd/nd7/internal/out"
+	"nd7/helper/api"
+	"nd7/helper/safetext"
+	"nd7/sandbox/policy"
+)
+
+func rulesCommand() *cobra.Command {
+	var whose subjectFlags
+	cmd := &cobra.Command{
+		Use:   "rules",
+		Short: "List the rules in force, and where each came from",
+		Long:  "List the rules in force, and where each came from: yours, and then the defaults.\n\n" + aboutSubject,
+		Example: `  nd7 rules
+  nd7 rules --agent claude
+  nd7 rules --json | jq '.[] | select(.from == "always")'`,
+		Args: takes(),
+		RunE: invoke(func(in *invocation) error { return printRules(in, &whose) }),
+	}
+	whose.register(cmd)
+	return withJSON(cmd)
+}
+
+func printRules(in *invocation, whose *subjectFlags) error {
+	s, err := whose.open(in)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	list, err := s.Rules(in.ctx, api.SessionRef{Session: s.session})
+	if err != nil {
+		return err
+	}
+	if in.json {
+		return out.JSONList(in.out, list)
+	}
+	in.out.Linef("The rules of %s.\n\n%s", s.title, in.out.Paint(out.Bold, "Yours"))
+	printOwnRules(in.out, list)
+	in.out.Linef("\n%s", in.out.Paint(out.Bold, "Defaults"))
+	printDefaults(in.out, list)
+	in.out.Linef("\nAny other write, host, port or socket is refused. 'nd7 why RULE' explains one.")
+	return nil
+}
+
+func printOwnRules(p *out.Printer, list []api.RuleInForce) {
+	var rows [][]out.Cell
+	for _, r := range list {
+		if !r.From.IsUser() {
+			continue
+		}
+		effect := out.Cell{Ink: out.Green, Text: safetext.Line(string(r.Effect))}
+		if r.Effect == policy.Deny {
+			effect.Ink = out.Red
+		}
+		rows = append(rows, []out.Cell{
+			effect, {Text: safetext.Line(string(r.Kind))}, {Text: p.Path(r.Target)},
+			{Ink: out.Dim, Text: provenance(p.Style, r.From, r.Why, r.Expires)},
+		})
+	}
+	if len(rows) == 0 {
+		p.Linef("  none")
+	}
+	p.Table("  ", rows)
+}
+
+// provenance says where a rule came from, and how long it has left.
+func provenance(s out.Style, from policy.Origin, why string, expires int64) string {
+	text := "from " + out.Origin(from)
+	if why != "" {
+		text += ": " + s.Prose(why)
+	}
+	if expires != 0 {
+		text += "; lapses in " + out.Span(time.Until(time.Unix(0, expires)))
+	}
+	return text
+}
+
+// printDefaults gives each sort of default a heading and its targets in a paragraph.
+func printDefaults(p *out.Printer, list []api.RuleInForce) {
+	var headings []string
+	targets := map[string][]string{}
+	for _, r := range list {
+		if r.From.IsUser() {
+			continue
+		}
+		heading := defaultHeading(r)
+		if targets[heading] == nil {
+			headings = append(headings, heading)
+		}
+		target := p.Path(r.Target)
+		if strings.Contains(target, " ") {
+			target = "'" + target + "'"
+		}
+		targets[heading] = append(targets[heading], target)
+	}
+	for _, heading := range headings {
+		p.Linef("  %s", heading)
+		for _, line := range out.Flow(targets[heading], "  ", 96) {
+			p.Linef("    %s", p.Paint(out.Dim, line))
+		}
+	}
+}
+
+func defaultHeading(r api.RuleInForce) string {
+	switch {
+	case r.Class == policy.Sealed:
+		return "sealed, and no grant opens it:"
+	case r.Class == policy.Hidden:
+		return "hidden, unless that very thing is granted:"
+	case r.Class == policy.Protected:
+		return "read-only, unless that very path is granted:"
+	case r.Effect == policy.Deny:
+		return "may not " + out.Verb(r.Kind) + ":"
+	}
+	return "may " + out.Verb(r.Kind) + ", from " + out.Origin(r.From) + ":"
+}
