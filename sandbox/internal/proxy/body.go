@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -20,7 +21,7 @@ const (
 
 // bodyLength refuses a body whose end the next hop might put elsewhere.
 func (h head) bodyLength() (length, error) {
-	codings, lengths := h.list("Transfer-Encoding"), h.list("Content-Length")
+	codings, lengths := h.list("Transfer-Encoding"), slices.Compact(h.list("Content-Length"))
 	switch {
 	case len(codings)+len(lengths) == 0:
 		return unstated, nil

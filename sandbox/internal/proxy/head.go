@@ -11,7 +11,7 @@ import (
 // HTTP is read here rather than by net/http, which would parse the name before
 // the policy does, reorder the fields, and slow the start of every nd7 command.
 
-var errLongHead = errors.New("the header is longer than 64 KiB")
+var errLongHead = errors.New("the header is longer than 64 KiB or 500 fields")
 
 // A head is the first line and the fields of an HTTP/1 message, in their order.
 type head struct {
@@ -58,6 +58,9 @@ func readFields(r io.ByteReader, budget int) (fields []field, err error) {
 		line, err := readLine(r, &budget)
 		if err != nil || line == "" {
 			return fields, err
+		}
+		if len(fields) == maxFields {
+			return nil, errLongHead
 		}
 		name, value, ok := strings.Cut(line, ":")
 		if !ok || !isToken(name) || strings.ContainsFunc(value, isControl) {

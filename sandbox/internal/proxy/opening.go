@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"strings"
 
-	"nd7/helper/safetext"
 	"nd7/sandbox/policy"
 )
 
@@ -75,29 +74,29 @@ func (u *Upstream) passHello(client source) error {
 // only at the line's end, which another protocol may never send, so the line's
 // pieces go on as they come. No server acts on them without the rest.
 func (u *Upstream) passRequest(client source) error {
-	var seen []byte // sent on already
+	var seen []byte
 	for {
 		if _, err := client.Peek(1); err != nil {
 			return nil
 		}
 		piece := client.pending()
-		all := append(seen, piece...) //nolint:gocritic // seen takes this value unless the loop ends
-		line, _, whole := bytes.Cut(bytes.TrimLeft(all, "\r\n"), []byte("\n"))
+		sent := len(seen)
+		seen = append(seen, piece...)
+		line, _, whole := bytes.Cut(bytes.TrimLeft(seen, "\r\n"), []byte("\n"))
 		words := strings.Fields(string(line[:min(len(line), 64)]))
 		switch {
 		case len(words) > 0 && (!isToken(words[0]) || len(words[0]) > 32), whole && !bytes.Contains(line, []byte("HTTP/")):
 			return nil
-		case whole || len(all) > maxHead:
-			return u.passHead(client, seen)
+		case whole || len(seen) > maxHead:
+			return u.passHead(client, seen[:sent])
 		}
 		if err := copyExactly(u.conn, client, int64(len(piece))); err != nil {
 			return err
 		}
-		seen = all
 	}
 }
 
-// passHead reads the rest of the head that began with seen.
+// passHead reads the rest of the head that began with seen, which has gone on already.
 func (u *Upstream) passHead(client source, seen []byte) error {
 	var rest bytes.Buffer
 	var names []string
@@ -142,7 +141,7 @@ func (u *Upstream) checkNames(opening string, names []string, readErr error) err
 	}
 	for _, name := range names {
 		if named, err := policy.ParseAuthority(name, q.Port); err != nil || named.Kind != q.Kind || named.Target != q.Target {
-			return p.refuse(q, fmt.Sprintf("its %s names another host, %s", opening, safetext.Tail(name, 100)), false)
+			return p.refuse(q, fmt.Sprintf("its %s names another host, %+.255q", opening, name), false)
 		}
 	}
 	if _, err := netip.ParseAddr(q.Target); len(names) == 0 && err != nil && !exact(p.gate.Allowed(q)) {

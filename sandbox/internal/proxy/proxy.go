@@ -26,6 +26,7 @@ import (
 const (
 	maxConnections = 1024     // from clients, and again to hosts
 	maxHead        = 64 << 10 // bytes of an HTTP head or a ClientHello
+	maxFields      = 500
 	headTimeout    = 30 * time.Second
 	dialTimeout    = 30 * time.Second
 )
@@ -41,9 +42,10 @@ type Gate interface {
 	// Allowed decides q at once, and records nothing.
 	Allowed(q policy.Query) policy.Decision
 	// Refused reports a refusal that is the proxy's own: a malformed name
-	// (q.Target is then the raw text, cut to 300 bytes), an address that the
-	// decision does not reach, a TLS name or Host header that differs. why is
-	// safe to show. grantable says that an exact grant of q would help.
+	// (q.Target is then the raw text, cut to 300 bytes, and q.Port is 0), an
+	// address that the decision does not reach, a TLS name or Host header that
+	// differs. why is safe to show. grantable says that an exact grant of q
+	// would help.
 	Refused(q policy.Query, why string, grantable bool)
 	// Connected reports a connection that left. address is the peer's, which is
 	// the user's own proxy if there is one.

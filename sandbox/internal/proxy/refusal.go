@@ -22,7 +22,11 @@ type refusal struct {
 }
 
 func (r *refusal) Error() string {
-	text := fmt.Sprintf("nd7 refused the connection to %s: %s.", safetext.Line(authority(r.query)), r.why)
+	name := authority(r.query)
+	if r.query.Port == 0 { // it did not parse, and may hold anything
+		name = strconv.QuoteToASCII(r.query.Target)
+	}
+	text := fmt.Sprintf("nd7 refused the connection to %s: %s.", name, r.why)
 	if !r.grantable {
 		return text + "\nNo grant would allow it."
 	}

@@ -61,7 +61,7 @@ func (p *Proxy) serveRequest(client source) (again bool, err error) {
 	q, err := policy.ParseAuthority(r.authority, r.defaultPort)
 	if bad, ok := errors.AsType[*policy.ParseError](err); ok {
 		raw := strings.Clone(r.authority[:min(len(r.authority), maxRawName)])
-		return false, p.refuse(policy.Query{Kind: policy.Host, Target: raw, Port: r.defaultPort}, bad.Problem, false)
+		return false, p.refuse(policy.Query{Kind: policy.Host, Target: raw}, bad.Problem, false)
 	} else if err != nil {
 		return false, badRequest(err)
 	}
