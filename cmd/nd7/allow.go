@@ -62,7 +62,11 @@ func (f *changeFlags) changes(in *invocation, effect policy.Effect) ([]api.RuleC
 	case f.project != "" && scope != api.Always:
 		return nil, usagef("to store a rule for that project, give --always and --project", "--project goes only with --always")
 	}
-	named, err := f.named(in)
+	parse := rules.ParseGrant
+	if effect == policy.Deny {
+		parse = rules.Parse
+	}
+	named, err := f.named(in, parse)
 	if err != nil {
 		return nil, err
 	}

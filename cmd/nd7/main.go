@@ -119,7 +119,7 @@ func takesVerbs(cmd *cobra.Command) {
 		}
 		hint := ""
 		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			hint = fmt.Sprintf("did you mean '%s %s'?", cmd.CommandPath(), strings.Join(near, "' or '"))
+			hint = fmt.Sprintf("did you mean '%s %s'?", cmd.CommandPath(), near[0])
 		}
 		return usagef(hint, "unknown command %.60q", args[0])
 	}

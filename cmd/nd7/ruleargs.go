@@ -8,12 +8,13 @@ import (
 
 	"nd7/helper/safetext"
 	"nd7/sandbox/policy"
+	"nd7/sandbox/rules"
 )
 
 const aboutRule = "RULE is a PATH, which stands for --write PATH, or one of the rule flags below."
 
 // named returns the rules that a verb's bare arguments and flags name: one at least.
-func (f *ruleFlags) named(in *invocation) ([]policy.Rule, error) {
+func (f *ruleFlags) named(in *invocation, parse ruleParser) ([]policy.Rule, error) {
 	var all ruleFlags
 	for _, arg := range in.args {
 		if looksLikeHost(arg) {
@@ -25,12 +26,12 @@ func (f *ruleFlags) named(in *invocation) ([]policy.Rule, error) {
 	if all.typed = append(all.typed, f.typed...); len(all.typed) == 0 {
 		return nil, usagef(firstExample(in.cmd), "%s needs a RULE", in.cmd.Name())
 	}
-	return all.rules(in.dirs)
+	return all.parse(in.dirs, parse)
 }
 
-// one is named for a verb that takes a single rule.
+// one is named for a verb that asks about a single rule.
 func (f *ruleFlags) one(in *invocation) (policy.Rule, error) {
-	named, err := f.named(in)
+	named, err := f.named(in, rules.Parse)
 	if err != nil {
 		return policy.Rule{}, err
 	}

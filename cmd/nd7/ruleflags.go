@@ -39,11 +39,18 @@ func (f *ruleFlags) register(cmd *cobra.Command) {
 	}
 }
 
-// rules returns the flags as grants.
+// rules returns the flags as grants to make, so it follows no link that an agent could have made.
 func (f *ruleFlags) rules(dirs paths.Dirs) ([]policy.Rule, error) {
+	return f.parse(dirs, rules.ParseGrant)
+}
+
+// A ruleParser is rules.Parse or rules.ParseGrant.
+type ruleParser func(paths.Dirs, policy.Kind, string) (policy.Rule, error)
+
+func (f *ruleFlags) parse(dirs paths.Dirs, parse ruleParser) ([]policy.Rule, error) {
 	var parsed []policy.Rule
 	for _, t := range f.typed {
-		rule, err := rules.Parse(dirs, t.kind, t.text)
+		rule, err := parse(dirs, t.kind, t.text)
 		if err != nil {
 			return nil, usageError(err)
 		}

@@ -45,7 +45,7 @@ func printRules(in *invocation, whose *subjectFlags) error {
 	printOwnRules(in.out, list)
 	in.out.Linef("\n%s", in.out.Paint(out.Bold, "Defaults"))
 	printDefaults(in.out, list)
-	in.out.Linef("\nAny other write, host, port or socket is refused. 'nd7 why RULE' explains one.")
+	in.out.Linef("\nAll that is not hidden can be read. Any other write, host, port or socket is refused.\n'nd7 why RULE' explains one.")
 	return nil
 }
 
@@ -73,7 +73,7 @@ func printOwnRules(p *out.Printer, list []api.RuleInForce) {
 // provenance says where a rule came from, and how long it has left.
 func provenance(s out.Style, from policy.Origin, why string, expires int64) string {
 	text := "from " + out.Origin(from)
-	if why != "" {
+	if why != "" && why != out.Origin(from) {
 		text += ": " + s.Prose(why)
 	}
 	if expires != 0 {

@@ -47,7 +47,7 @@ func Origin(from policy.Origin) string {
 	case policy.FromProject:
 		return "the project"
 	case policy.FromAgent:
-		return "the agent's needs"
+		return "the agent's defaults"
 	case policy.FromConfig:
 		return "your config"
 	case policy.FromEverywhere:

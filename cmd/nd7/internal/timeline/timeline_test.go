@@ -1,0 +1,111 @@
+package timeline
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"nd7/chain"
+	"nd7/cmd/nd7/internal/out"
+	"nd7/helper/safetext"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// samples reads frames.txt, where each line is a source, a kind and a body.
+func samples(t testing.TB) (frames []chain.Frame) {
+	data, err := os.ReadFile("testdata/frames.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(data)) {
+		parts, seq := strings.SplitN(strings.TrimSpace(line), " ", 3), len(frames)
+		frames = append(frames, chain.Frame{
+			SessionID: "nd7-sample", Host: "laptop", Seq: uint64(seq), TS: time.Unix(1700000000+int64(seq), 0).UnixNano(),
+			Source: parts[0], Kind: parts[1], Body: []byte(parts[2]),
+		})
+	}
+	return frames
+}
+
+func render(t testing.TB, all bool, frames ...chain.Frame) string {
+	var b bytes.Buffer
+	lines := Timeline{Out: out.NewPrinter(&b, out.Style{Homes: []string{"/home/dev"}}), Zone: time.UTC, All: all}
+	for _, f := range frames {
+		lines.Add(f)
+	}
+	lines.Finish()
+	if err := lines.Out.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	return b.String()
+}
+
+func TestEveryKindOfFrame(t *testing.T) {
+	got := render(t, false, samples(t)...)
+	if *update {
+		if err := os.WriteFile("testdata/timeline.golden", []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, err := os.ReadFile("testdata/timeline.golden"); err != nil || got != string(want) {
+		t.Errorf("the timeline differs from the golden file (%v):\n%s", err, got)
+	}
+}
+
+func TestAllFoldsNothing(t *testing.T) {
+	got := render(t, true, samples(t)...)
+	for _, want := range []string{"telemetry.example", "MessageDisplay: On it.", "shopt -u extglob"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from:\n%s", want, got)
+		}
+	}
+	if strings.Contains(got, "Folded") {
+		t.Errorf("something was folded:\n%s", got)
+	}
+}
+
+func FuzzAFrameIsOneSafeLine(f *testing.F) {
+	for _, frame := range samples(f) {
+		f.Add(frame.Source, frame.Kind, []byte(frame.Body))
+	}
+	f.Fuzz(func(t *testing.T, source, kind string, body []byte) {
+		got := render(t, true, chain.Frame{SessionID: source, Host: kind, Source: source, Kind: kind, Body: body})
+		// Two lines of heading, a blank one, the day, and the frame.
+		if text := strings.ReplaceAll(got, "\n", ""); len(got)-len(text) != 5 || safetext.Line(text) != text {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func TestUnwrapUndoesQuoting(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		command := rapid.StringOf(rapid.SampledFrom([]rune("a '\"\\$`\n;&é"))).Draw(t, "command")
+		quoted := rapid.SampledFrom([]string{
+			"'" + strings.ReplaceAll(command, "'", `'\''`) + "'",
+			"'" + strings.ReplaceAll(command, "'", `'"'"'`) + "'",
+			`"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(command) + `"`,
+		}).Draw(t, "quoted")
+		if got, ok := unwrap("source s && eval " + quoted + " < /dev/null && pwd -P >| /tmp/cwd"); !ok || got != command {
+			t.Fatalf("got %q, %v", got, ok)
+		}
+	})
+}
+
+func TestUnwrapHidesNoOtherCommand(t *testing.T) {
+	for _, script := range []string{
+		"ls",
+		"true && eval 'ls'; rm -r src",
+		"true && eval 'ls' && pwd -P >| /tmp/cwd; rm -r src",
+		"true && eval 'ls && pwd -P >| /tmp/cwd",
+	} {
+		if got, ok := unwrap(script); ok {
+			t.Errorf("%q was shown as %q", script, got)
+		}
+	}
+}
