@@ -22,9 +22,9 @@ func approveCommand() *cobra.Command {
 The grant also settles every other request that it covers.
 
 ` + aboutRequestID,
-		Example: `  nd7 approve 7c1e
-  nd7 approve 7c1e --choice 2 --for 10m
-  nd7 approve 7c1e --always`,
+		Example: `  nd7 approve k7w2p
+  nd7 approve k7w2p --choice 2 --for 10m
+  nd7 approve k7w2p --always`,
 		Args:              takes("the ID of a request"),
 		ValidArgsFunction: completeRequests,
 		RunE: invoke(func(in *invocation) (err error) {

@@ -18,8 +18,12 @@ import (
 	"nd7/helper/sessions"
 )
 
-// helperPatience bounds a verb's calls, so that a stuck helper gives an error.
-const helperPatience = time.Minute
+const (
+	// helperPatience bounds a verb's calls, so that a stuck helper gives an error.
+	helperPatience = time.Minute
+	// pollEvery is how often a verb looks for what nothing announces.
+	pollEvery = 100 * time.Millisecond
+)
 
 // An invocation is what one run of a verb works with.
 type invocation struct {

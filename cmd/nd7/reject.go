@@ -12,8 +12,8 @@ func rejectCommand() *cobra.Command {
 		Use:   "reject ID",
 		Short: "Turn a request down",
 		Long:  "Turn a request down. The same denial can raise it again, unless you mute it.\n\n" + aboutRequestID,
-		Example: `  nd7 reject 7c1e
-  nd7 reject 7c1e --mute`,
+		Example: `  nd7 reject k7w2p
+  nd7 reject k7w2p --mute`,
 		Args:              takes("the ID of a request"),
 		ValidArgsFunction: completeRequests,
 		RunE: invoke(func(in *invocation) error {

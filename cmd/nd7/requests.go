@@ -122,7 +122,7 @@ func requestFeed(dirs paths.Dirs, session string) inbox.Feed {
 			if err := see(nil); err != nil {
 				return err
 			}
-			time.Sleep(100 * time.Millisecond)
+			time.Sleep(pollEvery)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,5 +57,5 @@ func looksLikeHost(arg string) bool {
 		return err == nil
 	}
 	dot := strings.LastIndexByte(first, '.')
-	return !hasSlash && (net.ParseIP(first) != nil || dot > 0 && strings.Contains(" com org net io ", " "+first[dot+1:]+" "))
+	return !hasSlash && (net.ParseIP(first) != nil || dot > 0 && slices.Contains([]string{"com", "org", "net", "io"}, first[dot+1:]))
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"nd7/cmd/nd7/internal/out"
 	"nd7/cmd/nd7/internal/timeline"
 	"nd7/helper/api"
+	"nd7/helper/client"
 	"nd7/helper/paths"
 	"nd7/helper/safetext"
 )
@@ -63,7 +66,7 @@ func showSession(in *invocation, follow, all bool) error {
 
 	frames, lines := chain.NewReader(log), timeline.Timeline{Out: in.out, Zone: time.Local, All: all}
 	defer lines.Finish()
-	exact, ending := !out.IsTerminal(os.Stdout), ending{dirs: in.dirs, folder: folder}
+	exact := !out.IsTerminal(os.Stdout)
 	var damage error
 	for {
 		frame, err := frames.Next()
@@ -87,28 +90,27 @@ func showSession(in *invocation, follow, all bool) error {
 				return err
 			}
 			// After the end, one more pass reads what came since this one.
-			follow = !ending.await()
+			if follow = !hasEnded(in.cmd.Context(), in.dirs, folder); follow {
+				time.Sleep(pollEvery)
+			}
 		}
 	}
 }
 
-// An ending watches for the end of a session.
-type ending struct {
-	dirs     paths.Dirs
-	folder   sessionFolder
-	orphaned int // polls in a row that found no supervisor
-}
-
-// await reports whether the session has ended, and pauses if it has not.
-func (e *ending) await() bool {
-	const poll, grace = 100 * time.Millisecond, 10
-	if summary, err := chain.Summarize(e.folder.path); err != nil || summary.End != nil {
+// hasEnded reports whether a log has all the frames that it is going to get.
+func hasEnded(ctx context.Context, dirs paths.Dirs, folder sessionFolder) bool {
+	if summary, err := chain.Summarize(folder.path); err != nil || summary.End != nil {
 		return true
 	}
-	// If the supervisor was killed, a helper writes the end at once, or there is no helper to.
-	if e.orphaned++; !strings.HasPrefix(e.folder.id, api.RunPrefix) || supervised(e.dirs, e.folder.id) {
-		e.orphaned = 0
+	if !strings.HasPrefix(folder.id, api.RunPrefix) {
+		return false
 	}
-	time.Sleep(poll)
-	return e.orphaned > grace
+	// A supervisor that is killed writes no end. The helper then does, if it can,
+	// and removes the socket; or there is no helper either.
+	helper, err := reach(ctx, dirs)
+	if err == nil {
+		helper.Close()
+		_, err = os.Lstat(dirs.SupervisorSocket(folder.id))
+	}
+	return errors.Is(err, client.ErrNotRunning) || errors.Is(err, fs.ErrNotExist)
 }

@@ -54,7 +54,9 @@ type subject struct {
 	rulebook
 	session string
 	title   string // such as "this session"
-	widen   string // the command that grants a rule which follows it
+	// scope is the flags that aim nd7 allow at these rules, and project those that
+	// --always needs here. Each flag has a space before it.
+	scope, project string
 }
 
 func (f *subjectFlags) open(in *invocation) (subject, error) {
@@ -66,7 +68,7 @@ func (f *subjectFlags) open(in *invocation) (subject, error) {
 		return subject{}, usagef("leave out --session, --agent and --project", "inside a sandbox, only this session's rules can be seen")
 	case client.Inside():
 		supervisor, err := client.DialSession(in.ctx)
-		return subject{rulebook: supervisor, title: "this session", widen: "nd7 ask"}, err
+		return subject{rulebook: supervisor, title: "this session"}, err
 	case future:
 		return f.openNextRun(in)
 	}
@@ -85,12 +87,13 @@ func (f *subjectFlags) openNextRun(in *invocation) (subject, error) {
 	if err != nil {
 		return subject{}, err
 	}
-	s := subject{rulebook: nextRun{set}, title: "a run here", widen: "nd7 allow --always"}
+	s := subject{rulebook: nextRun{set}, title: "a run here", scope: " --always"}
 	switch {
 	case set.Key() == "":
-		s.title, s.widen = "a run in any project", "nd7 allow --everywhere"
+		s.title, s.scope = "a run in any project", " --everywhere"
 	case f.project != "":
-		s.title, s.widen = "a run in "+in.out.Path(f.project), s.widen+" --project "+safetext.Quote(f.project)
+		s.title, s.project = "a run in "+in.out.Path(f.project), " --project "+safetext.Quote(f.project)
+		s.scope += s.project
 	}
 	return s, nil
 }
@@ -109,9 +112,9 @@ func (f *subjectFlags) openRunning(in *invocation) (subject, error) {
 			return subject{}, err
 		}
 	}
-	s.title, s.widen = "session "+safetext.Line(s.session), "nd7 allow"
+	s.title = "session " + safetext.Line(s.session)
 	if !alone {
-		s.widen += " --session " + safetext.Quote(s.session)
+		s.scope = " --session " + safetext.Quote(s.session)
 	}
 	return s, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"nd7/cmd/nd7/internal/out"
 	"nd7/helper/api"
+	"nd7/helper/client"
 	"nd7/helper/safetext"
 	"nd7/sandbox/policy"
 )
@@ -72,9 +73,27 @@ func printExplanation(p *out.Printer, s subject, e api.Explanation) {
 	case !e.Grantable:
 		p.Linef("  this cannot be granted")
 	default:
-		p.Linef("  to allow it: %s %s", s.widen, api.Words(e.Asked))
+		p.Linef("  to allow it: %s", remedy(s, e))
 		if e.Warning != "" {
 			p.Linef("  %s", p.Paint(out.Yellow, p.Warning(e.Warning)))
 		}
 	}
+}
+
+// remedy is the command that would allow what was denied. No grant gets past a
+// refusal, so for one of those it is the command that lifts it where it is kept.
+func remedy(s subject, e api.Explanation) string {
+	rule, scope := e.Asked, s.scope
+	if e.Class == policy.Refused {
+		switch rule = e.Rule; e.From {
+		case policy.FromEverywhere:
+			scope = " --everywhere"
+		case policy.FromAlways:
+			scope = " --always" + s.project
+		}
+	}
+	if client.Inside() {
+		return "nd7 ask " + api.Words(rule)
+	}
+	return "nd7 allow" + scope + " " + api.Words(rule)
 }

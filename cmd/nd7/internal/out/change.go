@@ -50,7 +50,7 @@ func (s Style) Answered(verdict api.Verdict, a api.Answered, now time.Time) []st
 	}
 	switch {
 	case a.Already != "":
-		return []string{s.Prose(a.Already)}
+		return []string{fmt.Sprintf("Nothing to do for request %s: %s.", safetext.Line(a.Request.ID), s.Prose(a.Already))}
 	case verdict == api.Mute:
 		return []string{"Rejected, and muted for this session: " + action}
 	case a.Changed == nil:
