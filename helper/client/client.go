@@ -153,9 +153,13 @@ var (
 	onlyOnce   retry = socket.Unread
 )
 
+// maxTries bounds the tries of a call that nobody has read.
+const maxTries = 10
+
 // exchange runs talk on a connection, which stays the caller's if all went well.
 func (c *Client) exchange(ctx context.Context, again retry, talk func(*api.Conn) error) (*api.Conn, error) {
-	for first := true; ; first = false {
+	var pause socket.Backoff
+	for tries := 1; ; tries++ {
 		conn, err := c.take(ctx)
 		if err != nil {
 			return nil, c.explain(err)
@@ -164,7 +168,11 @@ func (c *Client) exchange(ctx context.Context, again retry, talk func(*api.Conn)
 			return conn, nil
 		}
 		c.drop(conn)
-		if !first || !again(err) {
+		switch {
+		case tries == 1 && again(err):
+		// A dying helper's socket takes connections for a moment after it has dropped others.
+		case tries < maxTries && socket.Unread(err) && pause.Wait(ctx) == nil:
+		default:
 			return nil, c.explain(err)
 		}
 	}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 
 	"nd7/helper/api"
 	"nd7/helper/internal/socket"
@@ -27,6 +28,8 @@ func (c *Client) Shutdown(ctx context.Context) error {
 	})
 	if err == nil {
 		c.drop(conn)
+	} else if errors.Is(err, ErrNotRunning) { // It was leaving already.
+		return nil
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,8 +20,8 @@ import (
 )
 
 const (
-	// countLag is how long a count may be ahead of its file.
-	countLag = 250 * time.Millisecond
+	// countLag is how long a count may be ahead of its file and of watchers.
+	countLag = 100 * time.Millisecond
 	// denialsAtOnce bounds how long one session's flood holds the lock that all share.
 	denialsAtOnce = 256
 )
@@ -50,22 +51,23 @@ func (s *server) add(r *session, denials []inbox.Denial) {
 		d.Project = r.info.Project
 		effect = max(effect, s.inbox.Add(d, at))
 	}
-	switch effect {
-	case inbox.Ignored:
-		return
-	case inbox.Raised:
+	switch {
+	case effect == inbox.Raised:
 		s.saveRequests(r.id)
-	case inbox.Counted:
-		if len(s.unsaved) == 0 {
-			time.AfterFunc(countLag, func() {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				s.saveCounts()
-			})
-		}
+		s.announce()
+	case effect == inbox.Counted && !s.unsaved[r.id]:
+		// The first is shown at once. A flood's later ones wait, or every watcher would be busy with them.
 		s.unsaved[r.id] = true
+		s.announce()
+		time.AfterFunc(countLag, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.unsaved[r.id] {
+				s.saveRequests(r.id)
+				s.announce()
+			}
+		})
 	}
-	s.announce()
 }
 
 func (s *server) requests(_ context.Context, ref api.SessionRef) ([]api.Request, error) {
@@ -91,13 +93,6 @@ func (s *server) endRequests(id string) {
 }
 
 func (s *server) requestsDir() string { return filepath.Join(s.dirs.State, "requests") }
-
-// saveCounts needs mu.
-func (s *server) saveCounts() {
-	for id := range s.unsaved {
-		s.saveRequests(id)
-	}
-}
 
 // saveRequests needs mu, which keeps a request from being seen before it is
 // saved. It does not sync: a crash of the machine ends the sessions too. If it
@@ -126,7 +121,9 @@ func (s *server) restoreRequests() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := os.Mkdir(s.requestsDir(), 0o700); !errors.Is(err, fs.ErrExist) {
-		warn("requests", err)
+		if err != nil {
+			log.Print(err)
+		}
 		return
 	}
 	entries, _ := os.ReadDir(s.requestsDir())

@@ -92,7 +92,9 @@ func (s *server) finish() error {
 	defer s.storeMu.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.saveCounts()
+	for id := range s.unsaved {
+		s.saveRequests(id)
+	}
 	s.gone = true
 	if _, missing := os.Stat(s.dirs.State); missing != nil {
 		return nil // There was nowhere to sync to.

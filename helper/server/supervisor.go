@@ -104,8 +104,7 @@ func (w *waker) wake(id string, pid int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// Without the file, the supervisor would take the signal for the user's fg.
-	err := os.WriteFile(w.dirs.Wake(id), nil, 0o600)
-	if err == nil {
+	if os.WriteFile(w.dirs.Wake(id), nil, 0o600) == nil {
 		_ = syscall.Kill(pid, syscall.SIGCONT) // If it has died, the call says so.
 	}
 }

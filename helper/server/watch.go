@@ -2,14 +2,10 @@ package server
 
 import (
 	"context"
-	"time"
 
 	"nd7/helper/api"
 	"nd7/helper/sessions"
 )
-
-// maxRest bounds the pause after a state is sent to a watcher.
-const maxRest = 10 * time.Millisecond
 
 // announce wakes the watchers and the waiters. It needs mu.
 func (s *server) announce() {
@@ -59,14 +55,10 @@ func (s *server) watch(ctx context.Context, opts api.WatchOptions, reply func(ap
 		defer s.countAnswerer(-1)
 	}
 	for {
-		began := time.Now()
 		state, changed := s.state()
 		if err := reply(state); err != nil {
 			return err
 		}
-		// Resting in proportion to the work keeps a flood from spending the
-		// helper on its watchers, and costs a small inbox microseconds.
-		time.Sleep(min(4*time.Since(began), maxRest))
 		select {
 		case <-changed:
 		case <-ctx.Done():

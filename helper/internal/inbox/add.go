@@ -3,7 +3,6 @@ package inbox
 import (
 	"math"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"nd7/helper/api"
@@ -108,7 +107,6 @@ func sound(choices []api.Choice) []api.Choice {
 	return out
 }
 
-// cut copies what it keeps, so that the rest can be freed.
 func cut(s string, limit int) string {
 	const mark = "…"
 	if len(s) <= limit {
@@ -118,7 +116,7 @@ func cut(s string, limit int) string {
 	for end > 0 && !utf8.RuneStart(s[end]) {
 		end--
 	}
-	return strings.Clone(s[:end]) + mark
+	return s[:end] + mark
 }
 
 func (in *Inbox) full(b *box) bool {

@@ -1,0 +1,26 @@
+package peer
+
+import (
+	"os"
+	"syscall"
+	"testing"
+)
+
+func TestOnlyThisUsersVisibleProcessesPass(t *testing.T) {
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(fds[1])
+	conn := os.NewFile(uintptr(fds[0]), "socket")
+	defer conn.Close()
+	self, err := Of(conn)
+	if err != nil || self != (Peer{UID: os.Geteuid(), PID: os.Getpid()}) || self.Check() != nil {
+		t.Fatalf("%+v: %v, %v", self, err, self.Check())
+	}
+	for _, p := range []Peer{{UID: self.UID + 1, PID: self.PID}, {UID: self.UID}} {
+		if p.Check() == nil {
+			t.Errorf("%+v passed", p)
+		}
+	}
+}
