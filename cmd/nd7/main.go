@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"nd7/helper/api"
+	"nd7/sandbox/supervisor"
 )
 
 // A verb is built only when it may be needed.
@@ -31,6 +32,7 @@ const (
 // verbs lists every verb, in the order in which help shows them.
 func verbs() []verb {
 	return []verb{
+		{"run", groupRun, runCommand},
 		{"sessions", groupRun, sessionsCommand},
 		{"stop", groupRun, stopCommand},
 		{"allow", groupRules, allowCommand},
@@ -43,6 +45,7 @@ func verbs() []verb {
 		{"ask", groupRequests, askCommand},
 		{"show", groupRecord, showCommand},
 		{"verify", groupRecord, verifyCommand},
+		{"record", groupRecord, recordCommand},
 		{"helper", groupOther, helperCommand},
 		{"completion", groupOther, completionCommand},
 		{"version", groupOther, versionCommand},
@@ -50,6 +53,7 @@ func verbs() []verb {
 }
 
 func main() {
+	supervisor.Reexec()
 	os.Exit(execute(os.Args[1:]))
 }
 

@@ -12,6 +12,7 @@ const (
 	SourceProxy      = "effect:proxy"
 	SourceSeccomp    = "attempt:seccomp"
 	SourceMask       = "effect:mask"
+	SourceToolPath   = "control:tool-path" // a path in a tool call, checked against the rules
 	SourceExec       = "intent:nd7-exec"
 	SourceAsk        = "intent:nd7-ask"
 )
@@ -114,4 +115,9 @@ type GapBody struct {
 	Reason string `json:"reason"`
 	Events uint64 `json:"events,omitempty"` // how many were lost
 	Bytes  int64  `json:"bytes,omitempty"`
+}
+
+// TooLarge is the gap that stands for a hook's payload of that size.
+func TooLarge(size int64) GapBody {
+	return GapBody{Reason: "a hook's payload was larger than 64 MiB", Events: 1, Bytes: size}
 }

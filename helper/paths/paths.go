@@ -75,6 +75,9 @@ func (d Dirs) Running() string { return filepath.Join(d.State, "run") }
 // SupervisorSocket is where a session's supervisor listens for the helper.
 func (d Dirs) SupervisorSocket(id string) string { return filepath.Join(d.Running(), id+".sock") }
 
+// Spool holds the api.Batch that a supervisor could not deliver before it ended.
+func (d Dirs) Spool(id string) string { return d.SupervisorSocket(id) + ".spool" }
+
 // Suspended exists while a session's supervisor is stopped by job control.
 func (d Dirs) Suspended(id string) string { return d.SupervisorSocket(id) + ".suspended" }
 

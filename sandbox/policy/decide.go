@@ -16,7 +16,9 @@ func (p *Policy) Decide(q Query) Decision {
 		switch {
 		case !e.Rule.matches(q) && !e.Rule.incidental(q):
 		case e.Rule.Effect == Deny:
-			return Decision{Class: Refused, Entry: *e}
+			if !p.isScratch(q) {
+				return Decision{Class: Refused, Entry: *e}
+			}
 		case grant == nil || e.outranks(grant):
 			grant = e
 		}
@@ -37,10 +39,17 @@ func (p *Policy) Decide(q Query) Decision {
 	return fallback(q)
 }
 
-// AllowsAny reports whether anything that the refusal r names is allowed.
-func (p *Policy) AllowsAny(r Rule) bool {
+func (p *Policy) isScratch(q Query) bool {
+	return q.Kind.IsPath() && slices.ContainsFunc(p.Scratch, func(dir string) bool { return Within(q.Target, dir) })
+}
+
+// NeedsRefusal reports whether nd7 deny must add r as a refusal, p being the
+// policy once it has taken back what grants it could. That is so if the thing is
+// still allowed, or if nothing was taken back and the user has allowed a part of it.
+func (p *Policy) NeedsRefusal(r Rule, tookBack bool) bool {
 	return p.Decide(r.Query()).Allowed || slices.ContainsFunc(p.Entries, func(e Entry) bool {
-		return e.Rule.Effect == Allow && r.overlaps(e.Rule) && p.Decide(e.Rule.Query()).Allowed
+		counts := r.Kind == Host || !tookBack && e.From.IsUser()
+		return counts && e.Rule.Effect == Allow && r.overlaps(e.Rule) && p.Decide(e.Rule.Query()).Allowed
 	})
 }
 
@@ -148,7 +157,7 @@ func (p *Policy) guard(q Query, grant *Entry) (deepest Guard, found bool) {
 			consider(*g)
 		}
 	}
-	if q.Kind == Read || slices.ContainsFunc(p.Scratch, func(dir string) bool { return Within(q.Target, dir) }) {
+	if q.Kind == Read || p.isScratch(q) {
 		return deepest, found
 	}
 	root := ""

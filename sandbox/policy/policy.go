@@ -71,7 +71,7 @@ const GitConfig Format = "git-config"
 type Policy struct {
 	Sealed   []string // neither read nor written
 	Binaries []string // read and run, never written
-	Scratch  []string // caches and TMPDIR, where no name is protected
+	Scratch  []string // the session's own, such as TMPDIR: no name is protected there, and no refusal holds
 	// Links are paths that the next session resolves to find a guarded or a
 	// granted place. No link at or above one may be made or removed.
 	Links   []string

@@ -79,8 +79,11 @@ func (s *Set) Apply(c api.RuleChange) (api.Changed, error) {
 		}
 	}
 	if c.Rule.Effect == policy.Deny {
+		if c.Rule.Kind.IsPath() && slices.ContainsFunc(s.defaults.base.Scratch, func(dir string) bool { return policy.Within(c.Rule.Target, dir) }) {
+			return done, api.Failf("nothing of yours is in it", "%s is the session's own scratch space, which takes no refusal", c.Rule.Target)
+		}
 		session, done.TakenBack = policy.TakeBack(session, c.Rule)
-		if done.Refused = s.assemble(stored, session).policy.AllowsAny(c.Rule); done.Refused {
+		if done.Refused = s.assemble(stored, session).policy.NeedsRefusal(c.Rule, len(done.TakenBack) > 0 || c.Scope != api.ThisSession); done.Refused {
 			session = policy.Put(session, c.Rule)
 		}
 	} else {
@@ -153,10 +156,10 @@ func (s *Set) PrepareStored(c *api.RuleChange) error {
 		if err != nil {
 			return err
 		}
-		kept := slices.DeleteFunc(other.stored, func(e policy.Entry) bool {
+		kept := slices.DeleteFunc(slices.Clone(other.stored), func(e policy.Entry) bool {
 			return string(e.From) == string(c.Scope) && e.Rule.Effect == policy.Allow && c.Rule.Covers(e.Rule)
 		})
-		c.Refuse = c.Refuse || other.assemble(kept, nil).policy.AllowsAny(c.Rule)
+		c.Refuse = c.Refuse || other.assemble(kept, nil).policy.NeedsRefusal(c.Rule, len(kept) < len(other.stored))
 	}
 	return nil
 }

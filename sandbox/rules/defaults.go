@@ -88,7 +88,7 @@ func (b *builder) addOwnFiles(o Options) {
 		policy.Guard{Path: TempRoot(), Class: policy.Hidden, Why: "other sessions' temporary files"},
 		policy.Guard{Path: path.Dir(b.CacheDir), Class: policy.Protected, Why: "other projects' caches, which their sessions run code from"})
 	b.allow(policy.Write, b.CacheDir, policy.FromDefault, "this project's toolchain caches")
-	b.base.Scratch = []string{b.CacheDir}
+	b.base.Scratch = []string{b.CacheDir, "/dev"}
 	if o.SessionDir != "" {
 		b.allow(policy.Read, o.SessionDir, policy.FromDefault, "the session's own files")
 		b.allow(policy.Write, o.SessionDir+"/tmp", policy.FromDefault, "TMPDIR")
@@ -230,7 +230,7 @@ func (b *builder) addAgent(n agents.Needs, name string, running bool) {
 		}
 		b.allow(policy.Write, resolved, policy.FromAgent, name+"'s own state")
 		if slices.Contains(n.Private, p) {
-			b.Private = append(b.Private, resolved)
+			b.Private, b.base.Scratch = append(b.Private, resolved), append(b.base.Scratch, resolved)
 		}
 	}
 	b.Dirs = slices.Concat(b.Dirs, n.Dirs, b.Private)

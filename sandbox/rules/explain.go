@@ -67,8 +67,8 @@ func (s *Set) List() []api.RuleInForce {
 	return all
 }
 
-// queryFor asks about what a rule names, as it stands on disk.
-func queryFor(r policy.Rule) policy.Query {
+// QueryFor asks about what a rule names, as it stands on disk.
+func (s *Set) QueryFor(r policy.Rule) policy.Query {
 	q := r.Query()
 	if r.Kind == policy.Write {
 		if info, err := os.Lstat(r.Target); err == nil && info.IsDir() {
@@ -81,7 +81,7 @@ func queryFor(r policy.Rule) policy.Query {
 // Explain answers nd7 why.
 func (s *Set) Explain(r policy.Rule) api.Explanation {
 	r.Effect = policy.Allow
-	q := queryFor(r)
+	q := s.QueryFor(r)
 	e := api.Explanation{Asked: r, Decision: s.Decide(q)}
 	if e.Allowed {
 		e.Grantable, e.NotND7 = true, obstacle(r)

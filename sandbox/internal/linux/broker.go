@@ -1,0 +1,168 @@
+//go:build linux
+
+package linux
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"nd7/helper/api"
+	"nd7/sandbox/internal/backend"
+	"nd7/sandbox/policy"
+	"nd7/sandbox/rules"
+)
+
+// workers is how many calls are served at once, so that one slow file system
+// call does not hold up the whole session.
+const workers = 4
+
+// A broker answers the calls that the filter traps.
+type broker struct {
+	listener listener
+	traps    map[uint32]trap
+	rules    *rules.Set
+	observer backend.Observer
+	view     *view
+	network  *network
+	threads  threads
+	host     int // the host's root folder, where writes are made
+	tempDir  string
+
+	// order is held shared across a write, and alone across one whose decision
+	// rests on more than its own path: on what a moved folder holds, say.
+	order sync.RWMutex
+	// nested is set once a process may see other mounts than the session's.
+	nested atomic.Bool
+}
+
+// A call is one trapped system call, on the thread of the worker that serves it.
+type call struct {
+	notification
+	*broker
+	op     string
+	umask  int // the worker thread's present one
+	buffer [unix.PathMax]byte
+}
+
+func newBroker(s *Sandbox, spec backend.Spec, n *network) (*broker, error) {
+	host, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	return &broker{
+		traps: traps(), rules: spec.Rules, observer: spec.Observer, view: s.view, network: n,
+		threads: threads{initPID: s.pid}, host: host, tempDir: spec.SessionDir + "/tmp",
+	}, err
+}
+
+// serve starts the workers.
+func (b *broker) serve(fd int) error {
+	b.listener = listener(fd)
+	// The caller and the worker then hand one CPU back and forth, which halves a trap's cost.
+	if err := unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP); err != nil {
+		return noSeccomp(err)
+	}
+	started := make(chan error, workers)
+	for range workers {
+		go b.work(started)
+	}
+	if err := <-started; err != nil { // what fails for one fails for all
+		return fmt.Errorf("starting the broker: %w", err)
+	}
+	return nil
+}
+
+func (b *broker) work(started chan<- error) {
+	runtime.LockOSThread() // never unlocked: the thread is changed for good
+	// A signal in the middle of a descriptor's handover would make the call return 0.
+	var signals unix.Sigset_t
+	signals.Val[0] = 1<<31 - 1
+	for _, fault := range []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP} {
+		signals.Val[0] &^= 1 << (fault - 1)
+	}
+	// It gets a umask of its own, and no more power over files than the session has.
+	err := errors.Join(unix.PthreadSigmask(unix.SIG_BLOCK, &signals, nil), unix.Unshare(unix.CLONE_FS), dropCapabilities())
+	if started <- err; err != nil {
+		return
+	}
+	c := &call{broker: b, umask: -1}
+	for b.listener.receive(&c.notification) {
+		t := b.traps[c.number]
+		c.op = t.op
+		b.listener.respond(c.id, t.handle(c))
+	}
+}
+
+func (c *call) int(n int) int     { return int(int32(c.args[n])) }
+func (c *call) mode(n int) uint32 { return uint32(uint16(c.args[n])) }
+
+// lock takes order, and returns its release.
+func (c *call) lock(alone bool) func() {
+	if alone {
+		c.order.Lock()
+		return c.order.Unlock
+	}
+	c.order.RLock()
+	return c.order.RUnlock
+}
+
+func write(p string, object policy.Object, change policy.Change) policy.Query {
+	return policy.Query{Kind: policy.Write, Target: p, Object: object, Change: change}
+}
+
+func objectOf(mode uint32) policy.Object {
+	switch mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		return policy.Dir
+	case unix.S_IFLNK:
+		return policy.Link
+	}
+	return policy.File
+}
+
+// A refusal is a query that the rules deny.
+type refusal struct {
+	query    policy.Query
+	decision policy.Decision
+}
+
+// check returns the first of the queries that is denied, or nil.
+func (c *call) check(queries ...policy.Query) *refusal {
+	for _, q := range queries {
+		if d := c.rules.Decide(q); !d.Allowed {
+			return &refusal{q, d}
+		}
+	}
+	return nil
+}
+
+func (c *call) denial(r *refusal) backend.Denial {
+	return backend.Denial{Query: r.query, Decision: r.decision, Op: c.op, Source: api.SourceBroker, Via: c.threads.via(int(c.tid))}
+}
+
+// refuse reports the denial and fails the call.
+func (c *call) refuse(r *refusal) verdict {
+	c.observer.Denied(c.denial(r))
+	return result(unix.EACCES)
+}
+
+// takeUmask gives the worker the caller's umask, so that the kernel applies it,
+// or a default ACL in its place, just as it would have.
+func (c *call) takeUmask() {
+	if umask := c.threads.umask(int(c.tid)); umask != c.umask {
+		unix.Umask(umask)
+		c.umask = umask
+	}
+}
+
+func (c *call) noteUmask() verdict {
+	c.threads.umaskChanging()
+	return proceed
+}
+
+func (c *call) noteNesting() verdict {
+	c.nested.Store(true)
+	return proceed
+}

@@ -1,0 +1,139 @@
+//go:build linux
+
+package linux
+
+import (
+	"errors"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nd7/sandbox/policy"
+)
+
+// create serves the calls that add an entry to a folder.
+func (c *call) create(r ref, object policy.Object, do func(dir int, name string) error) verdict {
+	p, ok := c.locate(r, entry, false)
+	switch {
+	case !ok:
+		return proceed
+	case p.exists:
+		return result(unix.EEXIST)
+	}
+	defer c.lock(isGitMarker(p.path))()
+	if r := c.checkNew(write(p.path, object, policy.Create)); r != nil {
+		return c.refuseNew(r)
+	}
+	c.takeUmask()
+	err := c.inParent(p, do)
+	if err == nil && object == policy.Dir && path.Base(p.path) == ".git" {
+		c.rules.Repos().SetOwn(p.path, true)
+	}
+	return result(err)
+}
+
+func (c *call) mkdir(r ref, mode uint32) verdict {
+	return c.create(r, policy.Dir, func(dir int, name string) error { return unix.Mkdirat(dir, name, mode) })
+}
+
+func (c *call) mknod(r ref, mode uint32) verdict {
+	if kind := mode & unix.S_IFMT; kind == unix.S_IFCHR || kind == unix.S_IFBLK {
+		return proceed
+	}
+	return c.create(r, policy.File, func(dir int, name string) error { return unix.Mknodat(dir, name, mode, 0) })
+}
+
+func (c *call) symlink(address uint64, r ref) verdict {
+	target, ok := c.text(address)
+	if !ok {
+		return proceed
+	}
+	return c.create(r, policy.Link, func(dir int, name string) error { return unix.Symlinkat(target, dir, name) })
+}
+
+func (c *call) remove(r ref, flags int) verdict {
+	p, ok := c.locate(r, entry, false)
+	switch {
+	case !ok:
+		return proceed
+	case !p.exists:
+		return result(unix.ENOENT)
+	}
+	// What was seen may be swapped before it is removed, but only for something
+	// that the session was allowed to put there.
+	defer c.lock(false)()
+	if r := c.check(write(p.path, objectOf(p.stat.Mode), policy.Remove)); r != nil {
+		return c.refuse(r)
+	}
+	if isDir(&p.stat) != (flags == unix.AT_REMOVEDIR) {
+		return result(wrongKind(isDir(&p.stat)))
+	}
+	err := c.inParent(p, func(dir int, name string) error { return unix.Unlinkat(dir, name, flags) })
+	if err == nil && isDir(&p.stat) {
+		c.rules.Repos().SetOwn(p.path, false)
+	}
+	return result(err)
+}
+
+func wrongKind(isDir bool) error {
+	if isDir {
+		return unix.EISDIR
+	}
+	return unix.ENOTDIR
+}
+
+// link needs the right to write the file, since the new name would write it too.
+func (c *call) link(from, to ref, flags int) verdict {
+	how := noFollow
+	if flags&unix.AT_SYMLINK_FOLLOW != 0 {
+		how = follow
+	}
+	defer c.lock(true)()
+	source, ok := c.locate(from, how, flags&unix.AT_EMPTY_PATH != 0)
+	target, targetOK := c.locate(to, entry, false)
+	switch {
+	case !ok || !targetOK || !source.exists && source.fd < 0:
+		return proceed
+	case target.exists:
+		return result(unix.EEXIST)
+	}
+	file, unnamed, err := c.openLinkSource(&source)
+	if err != nil {
+		return result(err)
+	}
+	defer unix.Close(file)
+	object := objectOf(source.stat.Mode)
+	if r := c.check(write(source.path, object, policy.Modify)); r != nil && !unnamed {
+		// Programs fall back to a copy on EXDEV, as git clone does for each object.
+		d := c.denial(r)
+		d.Probe = true
+		c.observer.Denied(d)
+		return result(unix.EXDEV)
+	}
+	if r := c.checkNew(write(target.path, object, policy.Create)); r != nil {
+		return c.refuseNew(r)
+	}
+	return result(c.inParent(target, func(dir int, name string) error {
+		return unix.Linkat(unix.AT_FDCWD, fdPath(file), dir, name, unix.AT_SYMLINK_FOLLOW)
+	}))
+}
+
+// openLinkSource opens the file to link, which may be one that O_TMPFILE made.
+func (c *call) openLinkSource(p *place) (file int, unnamed bool, err error) {
+	if unnamed = p.fd >= 0 && !p.exists && strings.HasSuffix(p.path, " (deleted)"); unnamed {
+		file, err = c.takeFD(p.fd)
+	} else {
+		file, err = openExact(c.host, p.path, unix.O_PATH|unix.O_NOFOLLOW, 0)
+	}
+	if err != nil {
+		return -1, false, err
+	}
+	if err = unix.Fstat(file, &p.stat); err == nil && unnamed && p.stat.Nlink > 0 {
+		err = unix.EXDEV // it still has a name elsewhere, which was not decided on
+	}
+	if err != nil {
+		return -1, false, errors.Join(err, unix.Close(file))
+	}
+	return file, unnamed, nil
+}

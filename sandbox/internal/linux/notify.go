@@ -1,0 +1,140 @@
+//go:build linux
+
+package linux
+
+import (
+	"bytes"
+	"errors"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A notification is struct seccomp_notif: a call that waits for the broker.
+type notification struct {
+	id     uint64
+	tid    uint32
+	_      uint32
+	number uint32
+	_      uint32
+	_      uint64
+	args   [6]uint64
+}
+
+// A listener is the descriptor that notifications come from.
+type listener int
+
+func (l listener) ioctl(request uintptr, arg unsafe.Pointer) (int, error) {
+	n, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(l), request, uintptr(arg))
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(n), nil
+}
+
+// receive waits for a call. It returns false once no process is left to make one.
+func (l listener) receive(n *notification) bool {
+	for {
+		*n = notification{}
+		_, err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n))
+		if err == nil {
+			return true
+		}
+		poll := []unix.PollFd{{Fd: int32(l)}}
+		if _, _ = unix.Poll(poll, 0); poll[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
+			return false
+		}
+	}
+}
+
+// waiting reports whether the caller still waits, and so whether its thread id
+// named the same thread all along.
+func (l listener) waiting(id uint64) bool {
+	for {
+		if _, err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&id)); !errors.Is(err, unix.EINTR) {
+			return err == nil
+		}
+	}
+}
+
+// A verdict ends a call. The zero verdict is success.
+type verdict struct {
+	value    int64
+	errno    unix.Errno
+	proceeds bool // the kernel makes the call, with whatever its arguments are by then
+	answered bool // it has been answered, or will be by another goroutine
+}
+
+var (
+	proceed  = verdict{proceeds: true}
+	answered = verdict{answered: true}
+)
+
+// result is the verdict of a call that the broker made.
+func result(err error) verdict {
+	errno := unix.EIO
+	if err == nil {
+		return verdict{}
+	}
+	errors.As(err, &errno)
+	return verdict{errno: errno}
+}
+
+func (l listener) respond(id uint64, v verdict) {
+	response := struct {
+		id    uint64
+		value int64
+		errno int32
+		flags uint32
+	}{id, v.value, -int32(v.errno), 0}
+	if v.proceeds {
+		response.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	}
+	for !v.answered { // any other error means that the caller was killed
+		if _, err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}
+
+// give puts a copy of fd in the caller's table and returns its number there.
+// With SECCOMP_ADDFD_FLAG_SEND, that number is also the call's result.
+func (l listener) give(id uint64, fd int, cloexec bool, flags uint32) (int, error) {
+	add := struct {
+		id                          uint64
+		flags, source, _, openFlags uint32
+	}{id: id, flags: flags, source: uint32(fd)}
+	if cloexec {
+		add.openFlags = unix.O_CLOEXEC
+	}
+	return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add))
+}
+
+func readMemory(tid int, address uint64, buf []byte) (int, error) {
+	return unix.ProcessVMReadv(tid, []unix.Iovec{{Base: &buf[0], Len: uint64(len(buf))}}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(buf)}}, 0)
+}
+
+// bytes copies size bytes from the caller.
+func (c *call) bytes(address uint64, size int) ([]byte, bool) {
+	buf := make([]byte, size)
+	if size == 0 {
+		return buf, true
+	}
+	n, err := readMemory(int(c.tid), address, buf)
+	return buf, err == nil && n == size && c.listener.waiting(c.id)
+}
+
+// text copies a C string of less than PATH_MAX bytes from the caller.
+func (c *call) text(address uint64) (string, bool) {
+	// Most are short, and a read stops by itself at an unmapped page.
+	for _, size := range [...]int{256, unix.PathMax} {
+		n, err := readMemory(int(c.tid), address, c.buffer[:size])
+		if err != nil {
+			break
+		}
+		if end := bytes.IndexByte(c.buffer[:n], 0); end >= 0 {
+			return string(c.buffer[:end]), true
+		}
+	}
+	return "", false
+}

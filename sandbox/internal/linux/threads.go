@@ -1,0 +1,117 @@
+//go:build linux
+
+package linux
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// pidfdThread is PIDFD_THREAD: a notification names a thread, not a process.
+const pidfdThread = unix.O_EXCL
+
+// umaskFresh is how long a thread's umask is believed. Its id cannot come round
+// to another thread that soon.
+const umaskFresh = 5 * time.Millisecond
+
+// threads reads what the broker needs to know of the session's threads.
+type threads struct {
+	initPID int
+
+	mu      sync.Mutex // guards the rest
+	umasks  map[int]int
+	since   time.Time
+	changed time.Time // when a thread last called umask
+}
+
+func procPath(tid int, name string) string { return "/proc/" + strconv.Itoa(tid) + "/" + name }
+
+// status returns one line's value from /proc/TID/status.
+func status(tid int, field string) string {
+	data, _ := os.ReadFile(procPath(tid, "status"))
+	_, rest, _ := bytes.Cut(data, []byte("\n"+field+":\t"))
+	value, _, _ := bytes.Cut(rest, []byte("\n"))
+	return string(value)
+}
+
+func (t *threads) umask(tid int) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	if t.umasks == nil || now.Sub(t.since) > umaskFresh {
+		t.umasks, t.since = map[int]int{}, now
+	}
+	if umask, ok := t.umasks[tid]; ok {
+		return umask
+	}
+	umask, err := strconv.ParseUint(status(tid, "Umask"), 8, 12)
+	if err != nil {
+		return 0o077
+	}
+	// A umask call is trapped before it takes effect, so one may be on its way.
+	if now.Sub(t.changed) > umaskFresh {
+		t.umasks[tid] = int(umask)
+	}
+	return int(umask)
+}
+
+func (t *threads) umaskChanging() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.umasks, t.changed = nil, time.Now()
+}
+
+// via names the command that a thread works for: of the processes between the
+// session's program and the thread, the first that is not a shell.
+func (t *threads) via(tid int) string {
+	var names []string
+	pid, _ := strconv.Atoi(status(tid, "Tgid"))
+	for pid != t.initPID && len(names) < 64 {
+		stat, _ := os.ReadFile(procPath(pid, "stat"))
+		start, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+		fields := strings.Fields(string(stat[end+1:]))
+		if start < 0 || len(fields) < 2 {
+			return ""
+		}
+		name, _, _ := strings.Cut(string(stat[start+1:end]), " ") // npm calls itself "npm install"
+		parent, _ := strconv.Atoi(fields[1])
+		// The program is init's child, and so is an orphan, but a later one.
+		if parent != t.initPID || pid != t.firstChild() {
+			names = append(names, name)
+		}
+		pid = parent
+	}
+	for _, name := range slices.Backward(names) {
+		if !slices.Contains([]string{"sh", "bash", "dash", "zsh", "fish", "nd7-exec", "env", "timeout", "xargs", "nohup"}, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func (t *threads) firstChild() int {
+	children, _ := os.ReadFile(procPath(t.initPID, "task/"+strconv.Itoa(t.initPID)+"/children"))
+	first, _, _ := strings.Cut(string(children), " ")
+	pid, _ := strconv.Atoi(first)
+	return pid
+}
+
+// takeFD returns a copy of one of the caller's descriptors.
+func (c *call) takeFD(fd int) (int, error) {
+	pidfd, err := unix.PidfdOpen(int(c.tid), pidfdThread)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(pidfd)
+	if !c.listener.waiting(c.id) {
+		return -1, unix.ESRCH
+	}
+	return unix.PidfdGetfd(pidfd, fd, 0)
+}

@@ -1,0 +1,178 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"nd7/chain"
+	"nd7/helper/api"
+	"nd7/helper/paths"
+	"nd7/sandbox/internal/backend"
+	"nd7/sandbox/policy"
+)
+
+// stopGrace is how long nd7 stop lets a session clean up.
+const stopGrace = 3 * time.Second
+
+// listenForHelper opens the supervisor socket. It lies in the sealed state
+// folder, which no rule lets a session connect to. It gets its name only once it
+// listens, since the helper takes one that refuses for a dead session's.
+func (s *session) listenForHelper() (l *net.UnixListener, err error) {
+	socket := s.opts.Dirs.SupervisorSocket(s.id)
+	early := socket[:len(socket)-1]
+	err = paths.WithSocket(early, func(name string) (err error) {
+		l, err = net.ListenUnix("unix", &net.UnixAddr{Name: name})
+		return err
+	})
+	if err == nil {
+		l.SetUnlinkOnClose(false)
+		err = os.Rename(early, socket)
+	}
+	if err != nil {
+		return nil, api.Failf("nd7 needs to make sockets in its state folder", "%v", err)
+	}
+	return l, nil
+}
+
+func (s *session) serveHelper(l net.Listener) {
+	mux := s.explainingMux()
+	api.Change.Handle(mux, s.change)
+	api.Terminate.Handle(mux, s.terminate)
+	accept(l, func(c net.Conn) { go mux.Serve(context.Background(), api.NewConn(c)) })
+}
+
+func accept(l net.Listener, serve func(net.Conn)) {
+	for {
+		switch c, err := l.Accept(); {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil: // out of descriptors
+			time.Sleep(20 * time.Millisecond)
+		default:
+			serve(c)
+		}
+	}
+}
+
+// explainingMux has the calls that both the helper and the session may make.
+func (s *session) explainingMux() api.Mux {
+	mux := api.Mux{}
+	api.Rules.Handle(mux, func(context.Context, api.SessionRef) ([]api.RuleInForce, error) { return s.rules.List(), nil })
+	api.Why.Handle(mux, func(_ context.Context, q api.Question) (api.Explanation, error) {
+		if err := q.Rule.Validate(); err != nil {
+			return api.Explanation{}, err
+		}
+		return s.rules.Explain(q.Rule), nil
+	})
+	return mux
+}
+
+func (s *session) change(_ context.Context, c api.RuleChange) (api.Changed, error) {
+	// A stored change holds whether or not the user heard back.
+	if c.Deadline != 0 && time.Now().UnixNano() > c.Deadline && c.Scope == api.ThisSession {
+		return api.Changed{}, api.Failf("try again", "the change reached the session too late")
+	}
+	s.changeMu.Lock()
+	done, err := s.rules.Apply(c)
+	if err == nil {
+		var applies api.Applies
+		if applies, err = s.enforce(c.Rule.Kind); done.Applies == api.Now {
+			done.Applies = applies
+		}
+		s.applied = done.Applies
+		kind := chain.KindGrant
+		if c.Rule.Effect == policy.Deny {
+			kind = chain.KindRevoke
+		}
+		record(s.recorder, api.SourceUser, kind, api.RuleBody{
+			Rule: c.Rule, Scope: c.Scope, By: c.By, Request: c.Request, Applies: done.Applies, TakenBack: done.TakenBack, Refused: done.Refused,
+		})
+		s.announceRules()
+	}
+	s.changeMu.Unlock()
+	if done.Sessions = []string{s.id}; err == nil && !s.recorder.flush() {
+		done.Notes = append(done.Notes, "It is in force, and its frame is still waiting to be written.")
+	}
+	return done, err
+}
+
+// enforce brings the kernel and the open streams in line with the rules. The caller holds changeMu.
+func (s *session) enforce(kind policy.Kind) (api.Applies, error) {
+	s.denials.flush()
+	s.proxy.Recheck()
+	applies, err := s.sandbox.Apply(kind)
+	s.mu.Lock()
+	s.info.Rules = s.rules.Own()
+	s.mu.Unlock()
+	s.recorder.update()
+	return applies, err
+}
+
+// announceRules wakes what waits for a grant, and sets the timer for the next
+// rule to lapse. The caller holds changeMu.
+func (s *session) announceRules() {
+	s.mu.Lock()
+	close(s.changed)
+	s.changed = make(chan struct{})
+	s.mu.Unlock()
+
+	now := time.Now().UnixNano()
+	for _, e := range s.known {
+		if e.Rule.Lapsed(now) {
+			scope := api.ThisSession
+			if e.From == policy.FromAlways || e.From == policy.FromEverywhere {
+				scope = api.Scope(e.From)
+			}
+			kind := map[policy.Effect]string{policy.Allow: chain.KindRevoke, policy.Deny: chain.KindGrant}[e.Rule.Effect]
+			record(s.recorder, api.SourceControl, kind, api.RuleBody{Rule: e.Rule, Scope: scope, By: "expiry", Applies: api.Now})
+		}
+	}
+	s.known = slices.DeleteFunc(s.rules.Own(), func(e policy.Entry) bool { return e.Rule.Expires == 0 })
+	if s.lapse != nil {
+		s.lapse.Stop()
+	}
+	if next := s.rules.NextLapse(); !next.IsZero() {
+		// Not for long, since a timer stands still while the machine sleeps.
+		s.lapse = time.AfterFunc(min(time.Until(next), 10*time.Second), s.reapply)
+	}
+}
+
+func (s *session) rulesChanged() {
+	s.changeMu.Lock()
+	defer s.changeMu.Unlock()
+	s.announceRules()
+}
+
+// reapply enforces rules that changed with no call, by lapsing or in the store.
+func (s *session) reapply() {
+	s.changeMu.Lock()
+	defer s.changeMu.Unlock()
+	if _, err := s.enforce(policy.Read); err != nil {
+		s.Notice(err.Error())
+	}
+	s.announceRules()
+}
+
+// catchUp reads the stored rules, which a helper may have changed as it died.
+func (s *session) catchUp() {
+	<-s.started
+	if err := s.rules.Refresh(); err != nil {
+		s.Notice(err.Error())
+	}
+	s.reapply()
+}
+
+func (s *session) terminate(context.Context, api.None) (api.None, error) {
+	if !s.stopping.Swap(true) {
+		// Each fails only if all has ended already.
+		_ = s.sandbox.Signal(syscall.SIGTERM, backend.Everything)
+		_ = s.sandbox.Signal(syscall.SIGCONT, backend.Everything)
+		time.AfterFunc(stopGrace, func() { _ = s.sandbox.Signal(syscall.SIGKILL, backend.Everything) })
+	}
+	return api.None{}, nil
+}

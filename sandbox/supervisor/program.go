@@ -1,0 +1,61 @@
+package supervisor
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"nd7/helper/api"
+)
+
+// findProgram looks for a program as a shell does.
+func findProgram(name string) (file string, status int, err error) {
+	if file = name; !strings.Contains(name, "/") {
+		if file, err = exec.LookPath(name); err != nil && !errors.Is(err, exec.ErrDot) {
+			return "", StatusNotFound, api.Failf("install it, or give its path", "%s: command not found", name)
+		}
+	}
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		return "", StatusNotFound, api.Failf("check the path", "%s: no such file", name)
+	}
+	file, err = filepath.Abs(file)
+	return file, 0, err
+}
+
+func cannotRun(name string, errno syscall.Errno) (status int, err error) {
+	if errno == syscall.ENOENT {
+		return StatusNotFound, api.Failf("its interpreter is missing, or it lies in a hidden folder, which --read opens", "%s: %v", name, errno)
+	}
+	return StatusCannotRun, api.Failf("it must be a program that you may run, outside any hidden folder", "%s: %v", name, errno)
+}
+
+// takePipes keeps inherited descriptors from the session and the helper, since a
+// file's or a socket's would be a way out. It returns the unnamed pipes among
+// them, which <(...) and make's jobserver need. Each is named by its number.
+func takePipes() (pipes []*os.File) {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, e := range entries {
+		fd, err := strconv.Atoi(e.Name())
+		if err != nil || fd < 3 || !inherited(fd) {
+			continue
+		}
+		syscall.CloseOnExec(fd)
+		var st syscall.Stat_t
+		if name, _ := os.Readlink("/dev/fd/" + e.Name()); syscall.Fstat(fd, &st) == nil && st.Mode&syscall.S_IFMT == syscall.S_IFIFO && !filepath.IsAbs(name) {
+			pipes = append(pipes, os.NewFile(uintptr(fd), e.Name()))
+		}
+	}
+	return pipes
+}
+
+func inherited(fd int) bool {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+	return err == nil && flags&unix.FD_CLOEXEC == 0
+}

@@ -1,0 +1,270 @@
+package supervisor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"nd7/chain"
+	"nd7/helper/api"
+	"nd7/helper/client"
+)
+
+const (
+	// What waits for the helper is bounded. Past that, events are counted in a gap.
+	maxQueuedEvents = 200_000
+	maxQueuedBytes  = 256 << 20
+
+	batchEvents = 512
+	batchBytes  = 4 << 20
+
+	// helperPatience is how long anything waits for the helper before it goes on without.
+	helperPatience = 3 * time.Second
+	sendPatience   = time.Minute
+)
+
+// A recorder sends a session's events to the helper, in order and each until it
+// is acknowledged. It brings the helper back when that dies.
+type recorder struct {
+	session  *session
+	ctx      context.Context // ends when the record is closed
+	cancel   context.CancelFunc
+	wake     chan struct{}
+	firstTry chan struct{} // closed when the first attempt to register is over
+
+	mu       sync.Mutex // guards the rest
+	helper   *client.Client
+	queue    []api.Event
+	bytes    int
+	counter  uint64 // of the last event that was queued
+	lost     api.GapBody
+	stale    bool          // the helper's description of the session is out of date
+	progress chan struct{} // closed, and replaced, when a batch was written or has failed
+	failure  error         // of the last attempt
+	closed   bool
+}
+
+func newRecorder(s *session) *recorder {
+	r := &recorder{session: s, wake: make(chan struct{}, 1), firstTry: make(chan struct{}), progress: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	return r
+}
+
+func record[T any](r *recorder, source, kind string, body T) {
+	data, err := api.Marshal(body)
+	if err != nil {
+		source, kind, data = api.SourceSupervisor, chain.KindGap, json.RawMessage(`{"reason":"an event could not be encoded","events":1}`)
+	}
+	r.add(source, kind, data)
+}
+
+func (r *recorder) add(source, kind string, body json.RawMessage) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	full := len(r.queue) >= maxQueuedEvents || r.bytes+len(body) > maxQueuedBytes
+	switch {
+	case r.closed:
+	case full && source != api.SourceControl && source != api.SourceUser: // no agent can crowd those out
+		r.lost.Events, r.lost.Bytes = r.lost.Events+1, r.lost.Bytes+int64(len(body))
+	default:
+		r.noteLoss()
+		r.push(source, kind, body)
+		r.closed = source == api.SourceControl && kind == chain.KindSessionEnd
+	}
+}
+
+// noteLoss puts a gap where events were dropped. The caller holds mu.
+func (r *recorder) noteLoss() {
+	if r.lost.Events > 0 {
+		r.lost.Reason = "events came faster than they could be recorded"
+		gap, _ := api.Marshal(r.lost) // a string and two numbers
+		r.push(api.SourceSupervisor, chain.KindGap, gap)
+		r.lost = api.GapBody{}
+	}
+}
+
+func (r *recorder) push(source, kind string, body json.RawMessage) {
+	r.counter++
+	r.queue = append(r.queue, api.Event{Counter: r.counter, TS: time.Now().UnixNano(), Source: source, Kind: kind, Body: body})
+	r.bytes += len(body)
+	r.nudge()
+}
+
+func (r *recorder) nudge() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+// update has the next batch carry the session's description.
+func (r *recorder) update() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stale = true
+}
+
+func (r *recorder) start() {
+	go func() {
+		tried := sync.OnceFunc(func() { close(r.firstTry) })
+		for attempt, pause := 0, time.Duration(0); r.ctx.Err() == nil; attempt++ {
+			began := time.Now()
+			r.fail(r.attachAndSend(attempt > 0, tried))
+			tried()
+			if pause = min(2*pause+5*time.Millisecond, time.Second); time.Since(began) > time.Second {
+				pause = 0
+			}
+			time.Sleep(pause)
+		}
+	}()
+}
+
+// awaitFirstTry holds the program back until nd7 allow can find its session.
+func (r *recorder) awaitFirstTry() {
+	select {
+	case <-r.firstTry:
+	case <-time.After(helperPatience):
+	}
+}
+
+// attachAndSend serves one helper for as long as it lives. It returns nil when that one has gone.
+func (r *recorder) attachAndSend(again bool, attached func()) error {
+	s := r.session
+	helper, err := client.Start(r.ctx, s.opts.Dirs)
+	if err != nil {
+		return err
+	}
+	defer helper.Close()
+	gone, err := helper.Attach(r.ctx, s.describe())
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	r.helper = helper
+	r.mu.Unlock()
+	if attached(); again {
+		go s.catchUp()
+	}
+	for {
+		if batch, ok := r.nextBatch(); ok {
+			ctx, cancel := context.WithTimeout(r.ctx, sendPatience)
+			err := helper.Record(ctx, batch)
+			if cancel(); err != nil {
+				r.update()
+				return err
+			}
+			r.acknowledge(len(batch.Events))
+		}
+		select {
+		case <-gone:
+			return nil
+		case <-r.wake:
+		}
+	}
+}
+
+func (r *recorder) nextBatch() (api.Batch, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	batch := api.Batch{Session: r.session.id, Sender: r.session.id}
+	n := 0
+	for size := 0; n < len(r.queue) && n < batchEvents && (n == 0 || size+len(r.queue[n].Body) <= batchBytes); n++ {
+		size += len(r.queue[n].Body)
+	}
+	if batch.Events = r.queue[:n:n]; r.stale && n > 0 {
+		info := r.session.describe()
+		batch.Update, r.stale = &info, false
+	}
+	return batch, n > 0
+}
+
+func (r *recorder) acknowledge(n int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, e := range r.queue[:n] {
+		r.bytes -= len(e.Body)
+	}
+	clear(r.queue[:n])
+	if r.queue, r.failure = r.queue[n:], nil; len(r.queue) == 0 && !r.closed {
+		r.noteLoss()
+	}
+	if len(r.queue) > 0 {
+		r.nudge()
+	}
+	close(r.progress)
+	r.progress = make(chan struct{})
+}
+
+// fail tells the user, once for each spell of trouble, that the helper refuses or cannot start.
+func (r *recorder) fail(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	refused := (*api.Error)(nil)
+	if r.helper = nil; !errors.As(err, &refused) {
+		return // it died, and the next one will take the same events
+	}
+	if r.failure == nil {
+		r.session.Notice(fmt.Sprintf("recording is held up, and the session goes on confined: %v (%s)", err, refused.Advice))
+	}
+	r.failure = err
+	close(r.progress)
+	r.progress = make(chan struct{})
+}
+
+// client returns the helper, or nil while there is none.
+func (r *recorder) client() *client.Client {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.helper
+}
+
+// flush waits until all that is queued now is written, and reports whether it is.
+// It gives up when the helper has refused, or has made no progress for a while.
+func (r *recorder) flush() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for last := r.counter; len(r.queue) > 0 && r.queue[0].Counter <= last; {
+		if r.failure != nil {
+			return false
+		}
+		progress := r.progress
+		patience := time.NewTimer(helperPatience + time.Duration(len(r.queue[0].Body)>>20)*100*time.Millisecond)
+		r.mu.Unlock()
+		select {
+		case <-progress:
+			patience.Stop()
+			r.mu.Lock()
+		case <-patience.C:
+			r.mu.Lock()
+			return false
+		}
+	}
+	return true
+}
+
+// close writes the last frame, and reports whether the helper has it. If not, it
+// leaves what is unwritten where the helper will find it.
+func (r *recorder) close(end api.EndBody) bool {
+	defer r.cancel()
+	record(r, api.SourceControl, chain.KindSessionEnd, end)
+	if r.flush() {
+		return true
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.session
+	data, err := api.Marshal(api.Batch{Session: s.id, Sender: s.id, Events: r.queue})
+	if err == nil {
+		err = os.WriteFile(s.opts.Dirs.Spool(s.id), data, 0o600)
+	}
+	if err == nil {
+		s.Notice(fmt.Sprintf("the last %d events of %s are not in its record yet; the helper adds them when it next can", len(r.queue), s.id))
+	} else {
+		s.Notice(fmt.Sprintf("the last %d events of %s are lost: %v", len(r.queue), s.id, err))
+	}
+	return false
+}

@@ -1,0 +1,295 @@
+// Package supervisor is nd7 run. It stays the program's parent, holds the live
+// rules, serves the proxy and the session socket, and sends the helper all that
+// happens. It is the same on every platform; the kernel's part is a back end.
+package supervisor
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"nd7/chain"
+	"nd7/helper/api"
+	"nd7/helper/client"
+	"nd7/helper/paths"
+	"nd7/helper/safetext"
+	"nd7/sandbox/agents"
+	"nd7/sandbox/internal/backend"
+	"nd7/sandbox/internal/proxy"
+	"nd7/sandbox/internal/realpath"
+	"nd7/sandbox/policy"
+	"nd7/sandbox/rules"
+)
+
+// The statuses that are nd7's own, as env and the shells use them.
+const (
+	StatusFailed     = 125
+	StatusCannotRun  = 126
+	StatusNotFound   = 127
+	statusFromSignal = 128
+)
+
+// Options say what to run.
+type Options struct {
+	Dirs    paths.Dirs
+	Command []string
+	Project string // "" to find it
+	Agent   string // "" to recognise it
+	Rules   []policy.Rule
+	// Messages gets the little that nd7 has to say.
+	Messages io.Writer
+}
+
+// An Exit is how the program ended.
+type Exit struct {
+	Status int            // as a shell reports it
+	Signal syscall.Signal // if one killed it
+	// interrupted is set if it died of the terminal's Ctrl-C, which the caller did not get.
+	interrupted bool
+}
+
+// A session is one run.
+type session struct {
+	id, dir  string
+	opts     Options
+	program  string // the file to run
+	agent    *agents.Agent
+	rules    *rules.Set
+	sandbox  backend.Sandbox
+	proxy    *proxy.Proxy
+	recorder *recorder
+	denials  *denials
+	started  chan struct{} // closed once the program runs
+	stopping atomic.Bool   // nd7 stop was called
+
+	changeMu sync.Mutex // orders changes of rules, and guards the next three
+	lapse    *time.Timer
+	known    []policy.Entry // the rules that will lapse
+	applied  api.Applies    // of the last change
+
+	mu      sync.Mutex // guards the rest
+	info    api.Session
+	tools   []*api.ToolCall // the calls in progress, latest last
+	changed chan struct{}   // closed, and replaced, when the rules change
+}
+
+// Run runs a program in a new session and returns when all of it has ended and
+// is recorded. With an error, the status is one of nd7's own.
+func Run(o Options) (Exit, error) {
+	s := &session{id: newID(), opts: o, started: make(chan struct{}), changed: make(chan struct{})}
+	s.dir = filepath.Join(rules.TempRoot(), s.id)
+	exit, err := s.run()
+	if err != nil {
+		exit = Exit{Status: cmp.Or(exit.Status, StatusFailed)}
+	}
+	if s.recorder != nil {
+		s.finish(exit, err)
+	}
+	return exit, err
+}
+
+func newID() string {
+	var random [5]byte
+	rand.Read(random[:])
+	return api.RunPrefix + hex.EncodeToString(random[:])
+}
+
+func (s *session) run() (exit Exit, err error) {
+	if client.Inside() {
+		return exit, api.Failf("run the program directly; it is confined already", "this is inside a session, and sessions do not nest")
+	}
+	pipes := takePipes()
+	job := watchSignals(s)
+	if s.program, exit.Status, err = findProgram(s.opts.Command[0]); err != nil {
+		return exit, err
+	}
+	if s.sandbox, err = newSandbox(); err != nil {
+		return exit, err
+	}
+	defer s.sandbox.Close()
+	if err := s.loadRules(); err != nil {
+		return exit, err
+	}
+	removeDir, err := makeSessionDir(s.dir)
+	if err != nil {
+		return exit, err
+	}
+	defer func() {
+		s.sandbox.Close() // first, so that nothing is still writing there
+		removeDir()
+	}()
+	spec, unhooked, err := s.prepare()
+	if err != nil {
+		return exit, err
+	}
+	defer s.proxy.Close()
+	control, err := s.listenForHelper()
+	if err != nil {
+		return exit, err
+	}
+	s.begin(spec)
+	if unhooked != "" {
+		s.Notice(unhooked + ", so its prompts and tool calls will be missing from the record")
+		s.Lost(unhooked)
+	}
+	spec.Pipes, spec.Foreground, spec.Ready = pipes, job.takeTerminal(), s.recorder.awaitFirstTry
+	listeners, err := s.sandbox.Start(spec)
+	defer job.releaseTerminal()
+	if noExec := (*backend.ExecError)(nil); errors.As(err, &noExec) {
+		exit.Status, err = cannotRun(s.opts.Command[0], noExec.Errno)
+	}
+	if err != nil {
+		return exit, err
+	}
+	for _, f := range pipes {
+		f.Close()
+	}
+	close(s.started)
+	s.rulesChanged()
+	go s.proxy.Serve(listeners.Proxy)
+	go s.serveInside(listeners.Session)
+	go s.serveHelper(control)
+	defer s.sandbox.Flush()
+	return job.wait()
+}
+
+func (s *session) loadRules() (err error) {
+	name := s.opts.Agent
+	if s.agent = agents.Named(name); name == "" {
+		if s.agent = agents.Recognise(s.opts.Command[0], realpath.Of(s.program)); s.agent != nil {
+			name = s.agent.Name
+		}
+	}
+	if err := s.opts.Dirs.MakeState(); err != nil {
+		return api.Failf("nd7 keeps its record in "+safetext.Quote(s.opts.Dirs.State)+", which you must be able to write", "%v", err)
+	}
+	s.rules, err = rules.Load(rules.Options{Dirs: s.opts.Dirs, Project: s.opts.Project, Agent: name, Flags: s.opts.Rules, SessionDir: s.dir})
+	if err != nil {
+		return err
+	}
+	for _, r := range s.opts.Rules {
+		if err := s.rules.Grantable(r); err != nil {
+			return err
+		}
+		if d := s.rules.Decide(r.Query()); d.Class == policy.Refused {
+			s.Notice(fmt.Sprintf("%s stays denied: 'nd7 why %s' names the refusal that covers it", r.Target, api.Words(r)))
+		}
+	}
+	if d := s.rules.Decide(policy.Query{Kind: policy.Read, Target: s.rules.Root()}); !d.Allowed {
+		return api.Failf("work in another folder, or see 'nd7 why "+safetext.Quote(s.rules.Root())+"'",
+			"the project %s is %s: %s", s.rules.Root(), d.Class, cmp.Or(d.Why, "you denied it"))
+	}
+	return nil
+}
+
+// prepare makes all that the program needs to start.
+func (s *session) prepare() (spec backend.Spec, unhooked string, err error) {
+	s.denials = newDenials(s)
+	if s.proxy, err = proxy.New(gate{s}, os.Getenv); err != nil {
+		return spec, "", err
+	}
+	setup := s.rules.Setup()
+	for _, dir := range append([]string{setup.CacheDir}, setup.Dirs...) {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return spec, "", api.Failf("nd7 needs to write there", "%v", err)
+		}
+	}
+	spec = backend.Spec{Path: s.program, Args: s.opts.Command, Rules: s.rules, SessionDir: s.dir, Proxy: s.proxy, Observer: s}
+	if spec.Dir, err = os.Getwd(); err != nil {
+		return spec, "", err
+	}
+	plan, err := s.plan()
+	spec.Args, spec.Env = append([]string{s.opts.Command[0]}, plan.Args...), s.environment(plan.Env)
+	return spec, plan.Unhooked, err
+}
+
+func (s *session) plan() (agents.Plan, error) {
+	if s.agent == nil {
+		return agents.Plan{Args: s.opts.Command[1:]}, nil
+	}
+	l := agents.Launch{Args: s.opts.Command[1:], Dir: s.dir, TempDir: s.dir + "/tmp", Getenv: os.Getenv}
+	for name, file := range map[string]*string{"nd7": &l.ND7, "nd7-exec": &l.Exec} {
+		var err error
+		if *file, err = paths.Binary(name); err != nil || !realpath.Exists(*file) {
+			return agents.Plan{}, api.Failf("install nd7's programs together, as 'go install ./cmd/...' does", "%s is missing", *file)
+		}
+	}
+	return s.agent.Launch(l)
+}
+
+// begin opens the session's record.
+func (s *session) begin(spec backend.Spec) {
+	name := filepath.Base(s.opts.Command[0])
+	if s.agent != nil {
+		name = s.agent.Name
+	}
+	s.info = api.Session{
+		ID: s.id, State: api.Working, Agent: name, Project: s.rules.Root(), Key: s.rules.Key(), Command: s.opts.Command,
+		Confined: true, Started: time.Now().UnixNano(), PID: os.Getpid(), Rules: s.rules.Own(),
+	}
+	withheld := s.withheld()
+	s.recorder = newRecorder(s)
+	record(s.recorder, api.SourceControl, chain.KindSessionStart, api.StartBody{
+		Agent: name, Command: s.opts.Command, Cwd: spec.Dir, Project: s.info.Project, Key: s.info.Key,
+		Platform: runtime.GOOS, Version: api.Version(), Rules: s.info.Rules, Withheld: withheld,
+	})
+	s.recorder.start()
+	s.mentionWithheld(withheld)
+}
+
+// finish closes the record and says what was denied.
+func (s *session) finish(exit Exit, err error) {
+	end := api.EndBody{Reason: api.EndExit, Status: &exit.Status}
+	switch {
+	case s.stopping.Load():
+		end.Reason = api.EndStopped
+	case err != nil:
+		end.Reason, end.Error = api.EndFailed, err.Error()
+	case exit.Signal != 0:
+		end.Reason = api.EndSignal
+	}
+	s.denials.flush()
+	if s.recorder.close(end) {
+		os.Remove(s.opts.Dirs.SupervisorSocket(s.id))
+	}
+	for _, line := range s.denials.summary() {
+		fmt.Fprintln(s.opts.Messages, line)
+	}
+}
+
+// Notice implements backend.Observer.
+func (s *session) Notice(text string) {
+	fmt.Fprintf(s.opts.Messages, "nd7: %s\n", safetext.Line(text))
+}
+
+// Lost implements backend.Observer.
+func (s *session) Lost(reason string) {
+	record(s.recorder, api.SourceSupervisor, chain.KindGap, api.GapBody{Reason: reason})
+}
+
+// describe returns the session as the helper should list it.
+func (s *session) describe() api.Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.info
+}
+
+// tool returns the latest tool call that is in progress, or nil.
+func (s *session) tool() *api.ToolCall {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.tools) == 0 {
+		return nil
+	}
+	return s.tools[len(s.tools)-1]
+}
