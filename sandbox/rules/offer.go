@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/publicsuffix"
-
 	"nd7/helper/api"
 	"nd7/sandbox/policy"
 )
@@ -41,11 +39,6 @@ func (s *Set) Offer(q policy.Query, d policy.Decision) []api.Choice {
 		return nil
 	case d.Class == policy.Refused:
 		candidates = []policy.Rule{{Effect: policy.Allow, Kind: q.Kind, Target: d.Rule.Target}}
-	case q.Kind == policy.Host:
-		// Never a wildcard over names that strangers can register.
-		if domain, err := publicsuffix.EffectiveTLDPlusOne(q.Target); err == nil && domain != q.Target && !isAddress(q.Target) {
-			candidates = append(candidates, policy.Query{Kind: policy.Host, Target: "*." + domain, Port: q.Port}.Rule())
-		}
 	case q.Kind == policy.Write || q.Kind == policy.Read:
 		for dir := path.Dir(exact.Target); dir != "/" && (dir == s.home || !policy.Within(s.home, dir)); dir = path.Dir(dir) {
 			candidates = append(candidates, policy.Rule{Effect: policy.Allow, Kind: q.Kind, Target: dir})
@@ -70,11 +63,6 @@ func (s *Set) wouldAllow(r policy.Rule, q policy.Query) bool {
 		q.Repos = s.repos.Around(q.Target)
 	}
 	return p.Decide(q).Allowed
-}
-
-func isAddress(name string) bool {
-	_, err := netip.ParseAddr(name)
-	return err == nil
 }
 
 // reachable is false for an address that even an exact grant does not reach.
