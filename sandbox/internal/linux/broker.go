@@ -3,9 +3,6 @@
 package linux
 
 import (
-	"errors"
-	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -16,10 +13,6 @@ import (
 	"nd7/sandbox/policy"
 	"nd7/sandbox/rules"
 )
-
-// workers is how many calls are served at once, so that one slow file system
-// call does not hold up the whole session.
-const workers = 4
 
 // A broker answers the calls that the filter traps.
 type broker struct {
@@ -55,44 +48,6 @@ func newBroker(s *Sandbox, spec backend.Spec, n *network) (*broker, error) {
 		traps: traps(), rules: spec.Rules, observer: spec.Observer, view: s.view, network: n,
 		threads: threads{initPID: s.pid}, host: host, tempDir: spec.SessionDir + "/tmp",
 	}, err
-}
-
-// serve starts the workers.
-func (b *broker) serve(fd int) error {
-	b.listener = listener(fd)
-	// The caller and the worker then hand one CPU back and forth, which halves a trap's cost.
-	if err := unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP); err != nil {
-		return noSeccomp(err)
-	}
-	started := make(chan error, workers)
-	for range workers {
-		go b.work(started)
-	}
-	if err := <-started; err != nil { // what fails for one fails for all
-		return fmt.Errorf("starting the broker: %w", err)
-	}
-	return nil
-}
-
-func (b *broker) work(started chan<- error) {
-	runtime.LockOSThread() // never unlocked: the thread is changed for good
-	// A signal in the middle of a descriptor's handover would make the call return 0.
-	var signals unix.Sigset_t
-	signals.Val[0] = 1<<31 - 1
-	for _, fault := range []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP} {
-		signals.Val[0] &^= 1 << (fault - 1)
-	}
-	// It gets a umask of its own, and no more power over files than the session has.
-	err := errors.Join(unix.PthreadSigmask(unix.SIG_BLOCK, &signals, nil), unix.Unshare(unix.CLONE_FS), dropCapabilities())
-	if started <- err; err != nil {
-		return
-	}
-	c := &call{broker: b, umask: -1}
-	for b.listener.receive(&c.notification) {
-		t := b.traps[c.number]
-		c.op = t.op
-		b.listener.respond(c.id, t.handle(c))
-	}
 }
 
 func (c *call) int(n int) int     { return int(int32(c.args[n])) }

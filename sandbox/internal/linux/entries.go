@@ -112,6 +112,9 @@ func (c *call) link(from, to ref, flags int) verdict {
 		return result(unix.EXDEV)
 	}
 	if r := c.checkNew(write(target.path, object, policy.Create)); r != nil {
+		if r.decision.Format != "" && !unnamed {
+			return c.saveMixed(source, target, r)
+		}
 		return c.refuseNew(r)
 	}
 	return result(c.inParent(target, func(dir int, name string) error {

@@ -23,9 +23,11 @@ func Reexec() {
 	}
 	p := &initProcess{calls: &channel{fd: initCalls}, reports: &channel{fd: initChanges}}
 	go func() {
-		// The supervisor never writes here, so this returns when it is gone.
-		_, _, _ = p.reports.receive()
-		os.Exit(1)
+		for { // the supervisor sends only descriptors to keep, and then is gone
+			if _, _, err := p.reports.receive(); err != nil {
+				os.Exit(1)
+			}
+		}
 	}()
 	// Its own goroutine gets a thread other than the first, whose namespaces
 	// /proc/1 shows.
@@ -164,6 +166,7 @@ func (p *initProcess) reap() {
 			for _, s := range p.streams {
 				s.restore()
 			}
+			closeAll([]int{0, 1, 2}) // a pipe's reader must not wait for init
 		}
 		if p.reports.send([]string{strconv.Itoa(int(status))}) != nil || !status.Stopped() {
 			return

@@ -21,8 +21,8 @@ import (
 // maxMixed is the largest file that mixes data with code whose change is checked.
 const maxMixed = 64 << 20
 
-// saveMixed serves the rename with which git or an agent saves a file that mixes
-// data with code. It goes through if the change is harmless.
+// saveMixed serves the rename or the link with which git or an agent saves a file
+// that mixes data with code. The target gets a copy if the change is harmless.
 func (c *call) saveMixed(source, target place, r *refusal) verdict {
 	var before []byte
 	after, err := c.readFile(source.path)
@@ -36,10 +36,7 @@ func (c *call) saveMixed(source, target place, r *refusal) verdict {
 		r.decision.Why += "; " + err.Error()
 		return c.refuse(r)
 	}
-	if err := c.replace(target.path, after, source.stat.Mode); err != nil {
-		return result(err)
-	}
-	return result(c.inParent(source, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) }))
+	return result(c.replace(target.path, after, source.stat.Mode))
 }
 
 func (c *call) readFile(file string) ([]byte, error) {

@@ -32,7 +32,10 @@ func (c *call) rename(from, to ref, flags int) verdict {
 	r := c.checkMove(source, target.path)
 	switch {
 	case r != nil && r.query.Target == target.path && r.decision.Format != "" && isRegular(&source.stat) && flags&unix.RENAME_EXCHANGE == 0:
-		return c.saveMixed(source, target, r)
+		if v := c.saveMixed(source, target, r); v.errno != 0 {
+			return v
+		}
+		return result(c.inParent(source, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) }))
 	case r != nil || !target.exists:
 	case flags&unix.RENAME_EXCHANGE != 0:
 		r = c.checkMove(target, source.path)

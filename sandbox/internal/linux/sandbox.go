@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -46,6 +47,7 @@ type Sandbox struct {
 	calls, reports *channel
 	changes        chan syscall.WaitStatus
 	closing        sync.Once
+	ended          atomic.Bool // the program and all that it started
 
 	// Set by Start.
 	observer backend.Observer
@@ -98,6 +100,10 @@ func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
 	if s.view, err = newView(s, ready[readyRoot], ready[readyStage], spec); err != nil {
 		return l, fmt.Errorf("setting up the session's view of the file system: %w", err)
 	}
+	// The last to close an inotify descriptor waits for the kernel: see close.
+	if err := s.reports.send([]string{"keep"}, s.view.watcher.fd); err != nil {
+		return l, lost(err)
+	}
 	network, err := newNetwork(s, spec, ready)
 	if err != nil {
 		return l, err
@@ -135,6 +141,7 @@ func (s *Sandbox) relayChanges() {
 			return
 		}
 		status, _ := strconv.Atoi(words[0])
+		s.ended.Store(!syscall.WaitStatus(status).Stopped())
 		s.changes <- syscall.WaitStatus(status)
 	}
 }
@@ -208,11 +215,17 @@ func (s *Sandbox) abort(err error) {
 	_ = unix.Shutdown(s.reports.fd, unix.SHUT_RDWR) // which init takes for the supervisor's end
 }
 
-// Close implements backend.Sandbox. The kernel kills all that is in a pid
-// namespace when its init ends, and reports that end only afterwards.
+// Close implements backend.Sandbox.
 func (s *Sandbox) Close() { s.closing.Do(s.close) }
 
 func (s *Sandbox) close() {
+	// Init has reaped all but itself, and goes when this process does. To wait
+	// for the kernel to take its namespaces and watches apart would add 15 ms.
+	if s.ended.Load() {
+		return
+	}
+	// The kernel kills all that is in a pid namespace when its init ends, and
+	// reports that end only afterwards.
 	_ = unix.Kill(s.pid, unix.SIGKILL) // it is our child, so the pid is still its own
 	for {
 		if _, err := unix.Wait4(s.pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nd7/helper/api"
 	"nd7/sandbox/internal/backend"
 	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
@@ -59,6 +60,11 @@ func newView(s *Sandbox, root, stage int, spec backend.Spec) (*view, error) {
 	v := &view{
 		calls: s.calls, root: root, stage: stage, rules: spec.Rules, observer: spec.Observer, broken: s.abort,
 		scratch: []string{"/dev", "/proc"}, nodes: map[string]*node{}, covers: map[string]*cover{},
+	}
+	for _, dir := range []string{spec.Rules.Root(), spec.Rules.Home()} {
+		if v.direct(dir) {
+			return nil, api.Failf("move it elsewhere; /tmp will do", "%s lies under /dev or /proc, of which a session has its own", dir)
+		}
 	}
 	setup := spec.Rules.Setup()
 	err := errors.Join(v.addScratch(spec.SessionDir+"/tmp", spec.SessionDir+"/tmp"), v.addScratch(setup.CacheDir, setup.CacheDir))
