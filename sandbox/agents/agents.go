@@ -17,6 +17,9 @@ type Agent struct {
 	// Launch returns the agent's arguments and the variables to add, with
 	// nd7's hooks and shell prefix in force.
 	Launch func(Launch) (Plan, error)
+	// Resume returns the user's arguments, changed so that the conversation goes
+	// on and no prompt is sent again. With no usable id, it is the latest one.
+	Resume func(args []string, agentSession string) []string
 
 	packages []string // parts of the paths that its program is installed under
 }
@@ -45,6 +48,10 @@ type Needs struct {
 	// code, and Check says whether a change of it is harmless.
 	Mixed string
 	Check func(before, after []byte) error
+	// TakeBack returns after with what Check objects to as it was before.
+	TakeBack func(before, after []byte) ([]byte, error)
+	// Keychain is set if it keeps its login there on macOS.
+	Keychain bool
 	// Noise is what it tries at each start and does well without.
 	Noise []policy.Rule
 }

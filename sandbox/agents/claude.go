@@ -17,6 +17,7 @@ func claude() *Agent {
 		Name:     "claude",
 		Needs:    claudeNeeds,
 		Launch:   claudeLaunch,
+		Resume:   claudeResume,
 		packages: []string{"/@anthropic-ai/claude-code", "/share/claude/versions/"},
 	}
 }
@@ -44,11 +45,13 @@ func claudeNeeds(p Place) Needs {
 			file-history history.jsonl image-cache mcp-needs-auth-cache.json paste-cache plans projects sessions
 			stats-cache.json statsig tasks telemetry todos usage-data`),
 			mixed, dir+".lock", p.Home+"/.cache/claude-cli-nodejs", p.Home+"/Library/Caches/claude-cli-nodejs"),
-		Private: in("shell-snapshots session-env rm-guard"),
-		Guards:  guards,
-		Logins:  append(logins, dir+"/.credentials.json", dir+"/backups", mixed),
-		Mixed:   mixed,
-		Check:   func(before, after []byte) error { return checkClaudeState(p, before, after) },
+		Private:  in("shell-snapshots session-env rm-guard"),
+		Guards:   guards,
+		Logins:   append(logins, dir+"/.credentials.json", dir+"/backups", mixed),
+		Mixed:    mixed,
+		Check:    func(before, after []byte) error { return checkClaudeState(p, before, after) },
+		TakeBack: func(before, after []byte) ([]byte, error) { return takeBackClaudeState(p, before, after) },
+		Keychain: true,
 	}
 	for _, host := range []string{
 		"*.datadoghq.com", "*.sentry.io", "statsig.anthropic.com", "downloads.claude.ai", "releases.claude.com", "cdn.growthbook.io",

@@ -1,59 +1,123 @@
 package agents
 
 import (
-	"cmp"
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
+	"nd7/helper/api"
 	"nd7/sandbox/policy"
 )
+
+// claudeCodeKeys make a later run start a program, or let it do so unasked. So
+// does any key that ends in Helper or Command.
+const claudeCodeKeys = `mcpServers enabledMcpjsonServers enableAllProjectMcpServers allowedTools permissions env hooks
+	statusLine fileSuggestion awsAuthRefresh awsCredentialExport gcpAuthRefresh enabledPlugins __proto__`
+
+const claudeTrust = "hasTrustDialogAccepted"
 
 // checkClaudeState lets Claude Code save ~/.claude.json as long as nothing
 // changes that would make a later run start a program or trust another folder.
 func checkClaudeState(p Place, before, after []byte) error {
-	old, _ := parseObject(before) // a damaged file has nothing to keep
-	now, err := parseObject(after)
-	if err != nil {
-		return err
+	_, changed, err := undoClaudeCode(p, before, after)
+	if err == nil && len(changed) > 0 {
+		err = fmt.Errorf("it changes %.300s", changed[0])
 	}
-	if key := changedCode(old, now); key != "" {
-		return fmt.Errorf("it changes %s", key)
-	}
-	oldProjects, _ := parseObject(old["projects"])
-	nowProjects, err := parseObject(now["projects"])
-	if err != nil {
-		return fmt.Errorf("projects: %w", err)
-	}
-	for _, dir := range keysOf(oldProjects, nowProjects) {
-		old, _ := parseObject(oldProjects[dir])
-		now, err := parseObject(nowProjects[dir])
-		if err != nil {
-			return fmt.Errorf("a project's entry: %w", err)
-		}
-		key := changedCode(old, now)
-		const trust = "hasTrustDialogAccepted"
-		ours := policy.Within(path.Clean(dir), p.Project) || dir+"/.git" == p.Key
-		if !ours && setting(now[trust]) != "" && setting(old[trust]) == "" {
-			key = cmp.Or(key, trust)
-		}
-		if key != "" {
-			return fmt.Errorf("it changes %s for %.200s", key, dir)
-		}
-	}
-	return nil
+	return err
 }
 
-func changedCode(old, now object) string {
-	for _, key := range keysOf(old, now) {
-		runsCode := strings.HasSuffix(key, "Helper") || strings.HasSuffix(key, "Command") || slices.Contains([]string{
-			"mcpServers", "enabledMcpjsonServers", "enableAllProjectMcpServers", "allowedTools", "permissions", "env", "hooks",
-			"statusLine", "fileSuggestion", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "enabledPlugins", "__proto__",
-		}, key)
-		if runsCode && setting(old[key]) != setting(now[key]) {
-			return key
+func takeBackClaudeState(p Place, before, after []byte) ([]byte, error) {
+	state, changed, err := undoClaudeCode(p, before, after)
+	if err != nil {
+		return nil, err
+	}
+	if len(changed) == 0 {
+		return after, nil
+	}
+	var out bytes.Buffer
+	compact, err := api.Marshal(state)
+	if err == nil {
+		err = json.Indent(&out, compact, "", "  ")
+	}
+	return out.Bytes(), err
+}
+
+// undoClaudeCode returns after with the keys that run code as they were before,
+// and the names of those that it had to put back.
+func undoClaudeCode(p Place, before, after []byte) (state object, changed []string, err error) {
+	old, _ := parseObject(before) // a damaged file has nothing to keep
+	if state, err = parseObject(after); err != nil {
+		return nil, nil, fmt.Errorf("the new content cannot be read: %w", err)
+	}
+	changed = state.restore(old, runsCode)
+
+	oldProjects, _ := parseObject(old["projects"])
+	projects, err := parseObject(state["projects"])
+	if err != nil {
+		return nil, nil, fmt.Errorf("projects: %w", err)
+	}
+	changed = append(changed, projects.restore(oldProjects, func(dir string) bool { return dir == "__proto__" })...)
+	for _, dir := range keysOf(oldProjects, projects) {
+		if bytes.Equal(oldProjects[dir], projects[dir]) {
+			continue
+		}
+		old, _ := parseObject(oldProjects[dir])
+		now, err := parseObject(projects[dir])
+		if err != nil {
+			return nil, nil, fmt.Errorf("the entry for %.200s: %w", dir, err)
+		}
+		ours := p.Project != "" && policy.Within(path.Clean(dir), p.Project) || dir+"/.git" == p.Key
+		gainsTrust := !ours && setting(claudeTrust, old[claudeTrust]) == ""
+		for _, key := range now.restore(old, func(key string) bool { return runsCode(key) || key == claudeTrust && gainsTrust }) {
+			changed = append(changed, key+" for "+dir)
+			if projects[dir], err = api.Marshal(now); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
-	return ""
+	if len(changed) > 0 && len(projects)+len(state["projects"]) > 0 {
+		state["projects"], err = api.Marshal(projects)
+	}
+	return state, changed, err
+}
+
+func runsCode(key string) bool {
+	return strings.HasSuffix(key, "Helper") || strings.HasSuffix(key, "Command") || listed(claudeCodeKeys, key)
+}
+
+// restore gives the chosen members the values that they have in old, and
+// returns the keys of those that differed.
+func (o object) restore(old object, chosen func(key string) bool) (changed []string) {
+	for _, key := range keysOf(old, o) {
+		if bytes.Equal(old[key], o[key]) || !chosen(key) || setting(key, old[key]) == setting(key, o[key]) {
+			continue
+		}
+		changed = append(changed, key)
+		if delete(o, key); old[key] != nil {
+			o[key] = old[key]
+		}
+	}
+	return changed
+}
+
+// setting spells a value so that layout does not count, and one that means the
+// same as no value as "".
+func setting(key string, value json.RawMessage) string {
+	var b strings.Builder
+	dec := json.NewDecoder(bytes.NewReader(value))
+	dec.UseNumber() // 1e999 is no float64, and would end the reading
+	for token, err := dec.Token(); err == nil; token, err = dec.Token() {
+		if text, ok := token.(string); ok {
+			token = fmt.Sprintf("%q", text)
+		}
+		fmt.Fprintf(&b, "%v,", token)
+	}
+	// Where JavaScript expects true or false, it takes an empty list for true.
+	isSwitch := key == claudeTrust || key == "enableAllProjectMcpServers"
+	if listed(`<nil>, false, "",`, b.String()) || !isSwitch && listed("{,}, [,],", b.String()) {
+		return ""
+	}
+	return b.String()
 }

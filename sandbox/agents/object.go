@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"nd7/helper/api"
 )
@@ -45,23 +43,6 @@ func (o object) edit(key string, change func(object) error) error {
 
 func keysOf(a, b object) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
-}
-
-// setting spells a value so that layout does not count, and one that is empty as "".
-func setting(value json.RawMessage) string {
-	var b strings.Builder
-	dec := json.NewDecoder(bytes.NewReader(value))
-	for token, err := dec.Token(); err == nil; token, err = dec.Token() {
-		if text, ok := token.(string); ok {
-			b.WriteString(strconv.Quote(text))
-		} else {
-			fmt.Fprintf(&b, "%v ", token)
-		}
-	}
-	if slices.Contains([]string{"<nil> ", "false ", `""`, "{ } ", "[ ] "}, b.String()) {
-		return ""
-	}
-	return b.String()
 }
 
 // text returns a member that is a string, else "".

@@ -7,6 +7,13 @@ import (
 
 // Decide answers a query.
 func (p *Policy) Decide(q Query) Decision {
+	if p.Fold != nil && q.Kind.IsPath() {
+		return p.decideFolded(q)
+	}
+	return p.decide(q)
+}
+
+func (p *Policy) decide(q Query) Decision {
 	if d, sealed := p.seal(q); sealed {
 		return d
 	}
@@ -164,7 +171,7 @@ func (p *Policy) guard(q Query, grant *Entry) (deepest Guard, found bool) {
 	if grant != nil {
 		root = grant.Rule.Target
 	}
-	guardNames(q, root, consider)
+	p.guardNames(q, root, consider)
 	if q.Object == Link && (!found || grant.opens(deepest, q)) && p.pins(q) {
 		return Guard{Path: q.Target, Class: Protected, Why: whyLink}, true
 	}

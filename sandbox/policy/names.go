@@ -74,16 +74,26 @@ var dependencyFolders = [...]string{
 	"node_modules", "bower_components", "site-packages", ".venv", ".tox", ".terraform", ".build", "Pods", "_deps",
 }
 
+// DependencyFolders lists the names of the folders in which no name is
+// protected, if they lie beneath the granted folder.
+func DependencyFolders() []string { return slices.Clone(dependencyFolders[:]) }
+
+func (p *Policy) isDependencyFolder(name string) bool {
+	return slices.ContainsFunc(dependencyFolders[:], func(folder string) bool {
+		return name == folder || p.Fold != nil && name == p.Fold(folder)
+	})
+}
+
 // guardNames reports each guard that the names in q's target call for. Names
 // match in any letter case, since the file system may. Only a dependency folder
 // beneath root, the granted folder, is exempt: a project may itself lie in one.
-func guardNames(q Query, root string, report func(Guard)) {
+func (p *Policy) guardNames(q Query, root string, report func(Guard)) {
 	exempt := len(q.Target)
 	for end, rest := 0, q.Target[1:]; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
 		end += 1 + len(part)
-		if end > len(root) && slices.Contains(dependencyFolders[:], part) {
+		if end > len(root) && p.isDependencyFolder(part) {
 			exempt = end
 			break
 		}

@@ -64,8 +64,11 @@ type Guard struct {
 // Format names a kind of file whose changes can be told apart by key.
 type Format string
 
-// GitConfig is the format of a repository's config files.
-const GitConfig Format = "git-config"
+// The formats.
+const (
+	GitConfig  Format = "git-config"  // a repository's config files
+	AgentState Format = "agent-state" // the file that the session's agent must save
+)
 
 // A Policy is everything that Decide needs. It is not changed once it is in use.
 type Policy struct {
@@ -77,6 +80,9 @@ type Policy struct {
 	Links   []string
 	Guards  []Guard
 	Entries []Entry
+	// Fold, if set, gives one text for all spellings of a path, and keeps its
+	// slashes. Decisions keep the spelling of the rules.
+	Fold func(string) string
 }
 
 // Object is the sort of directory entry that a write makes, changes or removes.

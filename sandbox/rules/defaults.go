@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,14 +21,11 @@ import (
 //go:embed defaults.txt
 var defaultsText string
 
-// mixedFormat marks the file that the session's agent must save.
-const mixedFormat policy.Format = "agent-state"
-
 // defaults is the default policy as it falls on this machine.
 type defaults struct {
 	base  policy.Policy
 	noise []policy.Rule
-	check func(before, after []byte) error // for mixedFormat
+	agent agents.Needs // of the session's own agent
 	Setup
 }
 
@@ -45,6 +43,9 @@ func (s *Set) buildDefaults() (defaults, error) {
 	sum := sha256.Sum256([]byte(s.project.Key))
 	b.CacheDir, b.Env = realpath.Of(s.opts.Dirs.Cache)+"/"+hex.EncodeToString(sum[:8]), map[string]string{}
 
+	if s.opts.Fold || runtime.GOOS == "darwin" {
+		b.base.Fold = policy.FoldPath
+	}
 	b.addOwnFiles(s.opts)
 	b.addListed()
 	b.addSSH()
@@ -213,8 +214,8 @@ func (b *builder) addAgent(n agents.Needs, name string, running bool) {
 		b.guardOne(n.Mixed, mixed)
 		return
 	}
-	mixed.Format, b.check = mixedFormat, n.Check
-	b.guardOne(n.Mixed, mixed)
+	mixed.Format, b.agent, b.Keychain = policy.AgentState, n, n.Keychain
+	b.Mixed = b.guardOne(n.Mixed, mixed)
 	for _, host := range n.Hosts {
 		b.allow(policy.Host, host, policy.FromAgent, name+"'s own host")
 	}

@@ -5,6 +5,7 @@ package rules
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -34,6 +35,8 @@ type Options struct {
 	Flags    []policy.Rule
 	// SessionDir is the running session's folder under TempRoot, if there is a session.
 	SessionDir string
+	// Fold matches paths without regard to letter case or Unicode form. On macOS that is always so.
+	Fold bool
 }
 
 // A Set is the rules of one session. It is safe for concurrent use.
@@ -208,11 +211,30 @@ func (s *Set) Decide(q policy.Query) policy.Decision {
 // Check says whether a file of a format that mixes data with code may go from
 // before to after.
 func (s *Set) Check(format policy.Format, before, after []byte) error {
-	if format == mixedFormat {
-		return s.now().check(before, after)
+	switch check := s.now().agent.Check; {
+	case format == policy.GitConfig:
+		return gitconfig.Check(before, after)
+	case format == policy.AgentState && check != nil:
+		return check(before, after)
 	}
-	return gitconfig.Check(before, after)
+	return fmt.Errorf("this session has no file of the format %q", format)
 }
+
+// TakeBack returns after, a new content of Setup.Mixed, with only the keys that
+// run code put back as they were before. If Check passes it, that is after
+// itself. Content that cannot be read is an error.
+func (s *Set) TakeBack(before, after []byte) ([]byte, error) {
+	takeBack := s.now().agent.TakeBack
+	if takeBack == nil {
+		return nil, errors.New("this session's program has no file that mixes data with code")
+	}
+	return takeBack(before, after)
+}
+
+// KnownRepos returns the repositories that can be found without searching the
+// project: its own, any around it, and their submodules. The first, whose GitDir
+// is /.git, stands for the user's and the machine's git config.
+func (s *Set) KnownRepos() []policy.Repo { return s.repos.Known() }
 
 // Repos is where the session notes the repositories that it makes and moves.
 func (s *Set) Repos() *project.Repos { return s.repos }
@@ -223,6 +245,10 @@ type Setup struct {
 	Env      map[string]string // what they need set
 	// Dirs must exist, and Private are those that the session gets empty copies of.
 	Dirs, Private []string
+	// Mixed is the agent's file of the format policy.AgentState, with no links, or "".
+	Mixed string
+	// Keychain is set if the agent keeps its login there on macOS.
+	Keychain bool
 }
 
 // Setup returns what the toolchains and the agent need.

@@ -100,13 +100,17 @@ func pointsBack(gitDir, common, root string) bool {
 	if gitDir != common {
 		return path.Dir(gitDir) == common+"/worktrees" && follow(gitDir+"/gitdir", "", gitDir) == path.Join(root, ".git")
 	}
-	workTree := ""
+	return workTreeOf(gitDir) == root
+}
+
+// workTreeOf returns what a git directory's core.worktree names, or "".
+func workTreeOf(gitDir string) (workTree string) {
 	for _, s := range append(readConfig(gitDir+"/config"), readConfig(gitDir+"/config.worktree")...) {
 		if s.Key() == "core.worktree" {
 			workTree, _ = realpath.From(gitDir, s.Value)
 		}
 	}
-	return workTree == root
+	return workTree
 }
 
 // readConfig gives what can be read of a file: git stops at a bad one, and so
