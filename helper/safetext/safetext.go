@@ -87,10 +87,14 @@ func Quote(s string) string {
 }
 
 // JSON returns a JSON text of the same value with what is not visible escaped.
-// Newlines and tabs stay: valid JSON has them only between its tokens.
+// Newlines and tabs stay: valid JSON has them only between its tokens. So
+// it has carriage returns, which are dropped.
 func JSON(data []byte) []byte {
 	out := make([]byte, 0, len(data))
 	for _, r := range string(data) {
+		if r == '\r' {
+			continue
+		}
 		if visible(r) || r == '\n' || r == '\t' {
 			out = utf8.AppendRune(out, r)
 			continue

@@ -78,6 +78,7 @@ func FuzzJSON(f *testing.F) {
 		f.Add(`"` + text + `"`)
 	}
 	f.Add("{\n\t\"a\": [1]\n}")
+	f.Add("{\r\n\t\"a\": [1]\r\n}")
 	f.Fuzz(func(t *testing.T, text string) {
 		safe := JSON([]byte(text))
 		if !harmless(strings.NewReplacer("\n", "", "\t", "").Replace(string(safe))) {
