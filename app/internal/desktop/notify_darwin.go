@@ -1,0 +1,109 @@
+//go:build cgo
+
+package desktop
+
+import (
+	"github.com/ebitengine/purego/objc"
+	"github.com/gen2brain/beeep"
+
+	"nd7/app/internal/notice"
+)
+
+// The options of UserNotifications, each an NSUInteger.
+const (
+	noOptions           uint = 0
+	authorizeAlert      uint = 1 << 2 // UNAuthorizationOptionAlert
+	actionNeedsUnlocked uint = 1 << 0 // UNNotificationActionOptionAuthenticationRequired
+	presentInList            = 1 << 3 // UNNotificationPresentationOptionList
+	presentAsBanner          = 1 << 4 // UNNotificationPresentationOptionBanner
+)
+
+const askCategory = "request"
+
+// What macOS has said to the request for permission.
+const (
+	undecided int32 = iota // or there is no centre; plain notifications may still show
+	granted
+	refused
+)
+
+// listen sets up the centre's delegate and its buttons.
+func (d *cocoa) listen(events Events) error {
+	if d.centre == null {
+		return nil
+	}
+	delegate, err := newObject("ND7NotificationDelegate", objc.GetProtocol("UNUserNotificationCenterDelegate"),
+		objc.MethodDef{
+			Cmd: objc.RegisterName("userNotificationCenter:didReceiveNotificationResponse:withCompletionHandler:"),
+			Fn: func(_ objc.ID, _ objc.SEL, _, response objc.ID, done objc.Block) {
+				// A click on the body has an identifier of the system's, which answers nothing.
+				id := send(send(send(response, "notification"), "request"), "identifier")
+				go events.Pressed(goString(id), goString(send(response, "actionIdentifier")))
+				complete(done)
+			},
+		},
+		objc.MethodDef{
+			// Without this, nothing would show while one of the app's dialogs is in front.
+			Cmd: objc.RegisterName("userNotificationCenter:willPresentNotification:withCompletionHandler:"),
+			Fn: func(_ objc.ID, _ objc.SEL, _, _ objc.ID, done objc.Block) {
+				complete(done, presentAsBanner|presentInList)
+			},
+		})
+	if err != nil {
+		return err
+	}
+	d.recheck = objc.NewBlock(func(_ objc.Block, yes bool, _ objc.ID) {
+		permission := refused
+		if yes {
+			permission = granted
+		}
+		if d.permission.Swap(permission) != permission {
+			go events.Changed()
+		}
+	})
+	pooled(func() {
+		button := func(name, title string, options uint) objc.ID {
+			return send(class("UNNotificationAction"), "actionWithIdentifier:title:options:", nsString(name), nsString(title), options)
+		}
+		buttons := nsArray(button(notice.Allow, "Allow", actionNeedsUnlocked), button(notice.Reject, "Reject", noOptions))
+		category := send(class("UNNotificationCategory"), "categoryWithIdentifier:actions:intentIdentifiers:options:",
+			nsString(askCategory), buttons, nsArray(), noOptions)
+		send(d.centre, "setDelegate:", delegate)
+		send(d.centre, "setNotificationCategories:", send(class("NSSet"), "setWithObject:", category))
+		// The buttons of an earlier launch would answer nothing.
+		send(d.centre, "removeAllDeliveredNotifications")
+	})
+	return nil
+}
+
+// askPermission prompts the user only the first time, and after that reports the setting.
+func (d *cocoa) askPermission() {
+	pooled(func() {
+		send(d.centre, "requestAuthorizationWithOptions:completionHandler:", authorizeAlert, d.recheck)
+	})
+}
+
+func (d *cocoa) Post(n notice.Notice) error {
+	if d.permission.Load() != granted {
+		return beeep.Notify(n.Title, n.Body, "")
+	}
+	pooled(func() {
+		content := send(send(class("UNMutableNotificationContent"), "new"), "autorelease")
+		send(content, "setTitle:", nsString(n.Title))
+		send(content, "setBody:", nsString(n.Body))
+		if n.Asks {
+			send(content, "setCategoryIdentifier:", nsString(askCategory))
+		}
+		request := send(class("UNNotificationRequest"), "requestWithIdentifier:content:trigger:", nsString(n.ID), content, null)
+		send(d.centre, "addNotificationRequest:withCompletionHandler:", request, null)
+	})
+	return nil
+}
+
+func (d *cocoa) Withdraw(id string) {
+	pooled(func() {
+		ids := nsArray(nsString(id))
+		send(d.centre, "removePendingNotificationRequestsWithIdentifiers:", ids)
+		send(d.centre, "removeDeliveredNotificationsWithIdentifiers:", ids)
+	})
+}
