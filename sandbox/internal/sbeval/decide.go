@@ -56,6 +56,7 @@ type Request struct {
 	SocketProtocol uint64
 
 	Name       string // of a Mach service, sysctl, POSIX IPC object, IOKit class or preference domain
+	XPC        bool   // Name is that of an XPC service in a bundle, not a global one
 	Command    uint64 // of ioctl or fcntl
 	Target     Target
 	Extensions []string // the classes of extension held for this subject
@@ -95,7 +96,7 @@ func (p *Profile) lookUp(r Request) Verdict {
 		if bare >= 0 {
 			return rules[bare].verdict
 		}
-		if operations[name].open {
+		if operations[name].open || name == "mach-lookup" && r.XPC {
 			return Verdict{Allowed: true}
 		}
 	}

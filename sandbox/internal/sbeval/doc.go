@@ -10,7 +10,7 @@
 //     with a filter beats one without, and only then does the last win.
 //   - A bind that no network-bind rule matches is decided as network-inbound.
 //   - (deny default) leaves some operations open, process-info* and system-fcntl
-//     among them. So does a wildcard above them.
+//     among them, and the look-up of an XPC service. So does a wildcard above them.
 //   - Paths are matched resolved and without regard to case. NFC and NFD differ.
 //   - On network-outbound, (local ip ...) matches every connection.
 //   - An address with a wildcard port never matches inside require-not.

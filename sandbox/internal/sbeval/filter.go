@@ -85,7 +85,7 @@ func (p *parser) applies(filter node, on subject) error {
 
 // nameFilters test Request.Name. Each has a -prefix and a -regex form too.
 var nameFilters = map[string]subject{
-	"global-name": onMachName, "sysctl-name": onSysctl, "ipc-posix-name": onIPCName,
+	"global-name": onMachName, "xpc-service-name": onMachName, "sysctl-name": onSysctl, "ipc-posix-name": onIPCName,
 	"iokit-user-client-class": onIOKit, "iokit-registry-entry-class": onIOKit, "preference-domain": onPreference,
 }
 
@@ -127,7 +127,10 @@ func (p *parser) primitive(name string) (subject, func(node) (matcher, error)) {
 	}
 	for _, form := range []string{"", "-prefix", "-regex"} {
 		if base, found := strings.CutSuffix(name, form); found && nameFilters[base] != 0 {
-			return nameFilters[base], p.textual(func(s string) (matcher, error) { return nameMatcher(form, s) })
+			return nameFilters[base], p.textual(func(s string) (matcher, error) {
+				m, err := nameMatcher(form, s)
+				return func(r *Request) bool { return r.XPC == (base == "xpc-service-name") && m(r) }, err
+			})
 		}
 	}
 	return 0, nil
@@ -138,9 +141,6 @@ func (p *parser) textual(compile func(string) (matcher, error)) func(node) (matc
 		s, err := p.value(n)
 		if err != nil {
 			return nil, err
-		}
-		if s == "" {
-			return nil, n.fail("empty pattern")
 		}
 		p.text += len(s)
 		m, err := compile(s)

@@ -67,6 +67,9 @@ func compileRegex(flags, s string) (*regexp.Regexp, error) {
 	if strings.ContainsFunc(s, func(c rune) bool { return c < ' ' || c > '~' }) {
 		return nil, lacks
 	}
+	if s == "" {
+		return nil, errors.New("empty regex")
+	}
 	repeatable := false
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; c {

@@ -7,7 +7,7 @@ import (
 
 const (
 	maxDepth  = 64
-	maxString = 1023 // the reader in Apple's compiler has a fixed buffer
+	maxString = 1000 // Apple's reader gives up at about 1,023 bytes
 )
 
 type nodeKind int
