@@ -1,8 +1,11 @@
-// Package seatbelt renders a policy as macOS sandbox profiles, and reads the
-// kernel's reports of what they denied.
 package seatbelt
 
-import "nd7/sandbox/policy"
+import (
+	"slices"
+	"strings"
+
+	"nd7/sandbox/policy"
+)
 
 // A Spec is what a session's profiles are made from. Its paths have no links in them.
 type Spec struct {
@@ -11,6 +14,9 @@ type Spec struct {
 	Repos []policy.Repo
 	// Private are the agent's folders that hold code shared with its runs outside the sandbox.
 	Private []string
+	// Files are the granted paths that hold a regular file (true) or nothing yet
+	// (false). Only these, and the agent's mixed file, may have temporary copies.
+	Files map[string]bool
 	// Exec is the path of nd7-exec.
 	Exec string
 	// Tag marks the session's denials in the log. It is made of a-z, 0-9 and -.
@@ -36,4 +42,73 @@ func Agent(s Spec) (Profile, error) { return render(s, true) }
 // Command renders the profile that nd7-exec applies to one command. It has no way out.
 func Command(s Spec) (Profile, error) { return render(s, false) }
 
-func render(Spec, bool) (Profile, error) { return Profile{Text: "(version 1)\n(deny default)\n"}, nil }
+// A renderer writes one profile. Later rules win, so each part goes from the
+// widest rule to the narrowest, and what nothing may open comes last.
+type renderer struct {
+	Spec
+	builder
+	agent bool
+
+	binaries []string
+	entries  []policy.Entry
+}
+
+func render(s Spec, agent bool) (Profile, error) {
+	if !isTag(s.Tag) {
+		return Profile{}, &refusal{"the session's tag is not made of a-z, 0-9 and -", "this is a bug in nd7; please report it"}
+	}
+	if len(s.Policy.Entries) > maxFilters {
+		return Profile{}, errTooLarge
+	}
+	r := &renderer{
+		Spec: s, builder: builder{tag: s.Tag, names: map[string][]string{}}, agent: agent,
+		binaries: append(slices.Clip(s.Policy.Binaries), s.Exec), entries: s.Policy.Entries,
+	}
+	r.system()
+	r.openKeychain()
+	r.readRules()
+	r.writeRules()
+	r.closeDevices()
+	r.network()
+	if agent {
+		r.section("The one way out")
+		r.rule("allow process-exec (with no-sandbox)", r.literal(s.Exec))
+	}
+	return r.profile()
+}
+
+func isTag(s string) bool {
+	return s != "" && len(s) <= 64 && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+}
+
+// targets lists what the rules of one effect and kind name.
+func (r *renderer) targets(effect policy.Effect, kind policy.Kind) (all []string) {
+	for _, e := range r.entries {
+		if e.Rule.Effect == effect && e.Rule.Kind == kind {
+			all = append(all, e.Rule.Target)
+		}
+	}
+	return all
+}
+
+// outsideScratch matches what lies at or beneath path and is not the session's own scratch.
+func (r *renderer) outsideScratch(path string) filter {
+	key, inner := policy.FoldPath(path), never
+	for _, dir := range r.Policy.Scratch {
+		switch scratch := policy.FoldPath(dir); {
+		case policy.Within(key, scratch):
+			return never
+		case policy.Within(scratch, key):
+			inner = anyOf(inner, r.subpath(dir))
+		}
+	}
+	return allOf(r.subpath(path), not(inner))
+}
+
+func each[T any](list []T, f func(T) filter) []filter {
+	all := make([]filter, len(list))
+	for i, item := range list {
+		all[i] = f(item)
+	}
+	return all
+}

@@ -1,0 +1,181 @@
+package seatbelt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// Apple's compiler crashes at about 17,000 filters.
+	maxFilters = 12000
+	// It packs the strings of one rule into 64 KiB. A longer list is split well before that.
+	maxRuleBytes, splitBytes = 60000, 16000
+	// Its reader takes 1,023 bytes in one string.
+	maxRegex = 1000
+	// ARG_MAX is 1 MiB. The command and the environment get the other half.
+	maxArgBytes = 512 << 10
+)
+
+// A refusal says why there is no profile.
+type refusal struct{ problem, hint string }
+
+func (e *refusal) Error() string { return e.problem }
+
+// Hint says what to do about it.
+func (e *refusal) Hint() string { return e.hint }
+
+var errTooLarge = &refusal{
+	"the rules are more than a macOS sandbox profile can hold",
+	"list them with nd7 rules, and grant one folder in place of many paths in it",
+}
+
+// A filter is a condition in the profile language, with what it costs the compiler.
+type filter struct {
+	text         string
+	count, bytes int
+}
+
+// The language has no constants, so these two are simplified away.
+var never, always = filter{}, filter{text: "always"}
+
+func atom(text string) filter { return filter{text, 1, len(text)} }
+
+func anyOf(terms ...filter) filter { return join("(require-any", never, always, terms) }
+
+func allOf(terms ...filter) filter { return join("(require-all", always, never, terms) }
+
+func join(head string, neutral, decisive filter, terms []filter) filter {
+	if slices.Contains(terms, decisive) {
+		return decisive
+	}
+	sum, last, parts := filter{}, neutral, append(make([]string, 0, 8), head)
+	for _, term := range terms {
+		if term != neutral {
+			sum.count, sum.bytes = sum.count+term.count, sum.bytes+term.bytes
+			last, parts = term, append(parts, term.text)
+		}
+	}
+	if len(parts) <= 2 {
+		return last
+	}
+	sum.text = strings.Join(parts, " ") + ")"
+	return sum
+}
+
+func not(f filter) filter {
+	switch f {
+	case never:
+		return always
+	case always:
+		return never
+	}
+	return filter{"(require-not " + f.text + ")", f.count, f.bytes}
+}
+
+// A builder gathers a profile's text and parameters, and keeps the first error.
+type builder struct {
+	tag     string
+	text    strings.Builder
+	params  []Param
+	names   map[string][]string // the parameters that spell each path
+	filters int
+	err     error
+}
+
+func (b *builder) fail(err error) { b.err = cmp.Or(b.err, err) }
+
+func (b *builder) literal(path string) filter { return b.path("literal", path) }
+
+func (b *builder) subpath(path string) filter { return b.path("subpath", path) }
+
+func (b *builder) prefix(path string) filter { return b.path("prefix", path) }
+
+// path is the only way by which a path enters a profile.
+func (b *builder) path(kind, path string) filter {
+	names, known := b.names[path]
+	if !known {
+		forms, err := spellings(path)
+		b.fail(err)
+		for _, form := range forms {
+			name := "P" + strconv.Itoa(len(b.params))
+			b.params, names = append(b.params, Param{name, form}), append(names, name)
+		}
+		b.names[path] = names
+	}
+	terms := make([]filter, 0, 2)
+	for _, name := range names {
+		// No form is more than three times as long as another.
+		terms = append(terms, filter{"(" + kind + ` (param "` + name + `"))`, 1, len(path) * min(len(names), 3)})
+	}
+	return anyOf(terms...)
+}
+
+func (b *builder) regex(pattern string) filter {
+	if len(pattern) > maxRegex {
+		b.fail(&refusal{"a granted path or a repository lies too many folders deep for a macOS sandbox profile", "move it nearer to the home folder"})
+	}
+	return atom(`(regex #"` + pattern + `")`)
+}
+
+func (b *builder) section(title string) { b.text.WriteString("\n; " + title + "\n") }
+
+func (b *builder) allow(operations string, terms ...filter) { b.rule("allow "+operations, terms...) }
+
+func (b *builder) deny(operations string, terms ...filter) {
+	b.rule("deny "+operations+` (with message "`+b.tag+`")`, terms...)
+}
+
+// rule writes a rule that holds where any of terms does, and so none if there are none.
+func (b *builder) rule(head string, terms ...filter) {
+	for _, part := range split(terms) {
+		b.text.WriteString("(" + head)
+		for _, term := range part {
+			if b.filters += max(term.count, 1); b.filters > maxFilters || term.bytes > maxRuleBytes {
+				b.fail(errTooLarge)
+				return
+			}
+			if term != always {
+				b.text.WriteString("\n  ")
+				b.text.WriteString(term.text)
+			}
+		}
+		b.text.WriteString(")\n")
+	}
+}
+
+// split divides terms into runs that each fit in one rule.
+func split(terms []filter) (parts [][]filter) {
+	size := 0
+	for i, term := range terms {
+		if term == never {
+			continue
+		}
+		if size += term.bytes; parts == nil || size > splitBytes {
+			parts, size = append(parts, make([]filter, 0, len(terms)-i)), term.bytes
+		}
+		parts[len(parts)-1] = append(parts[len(parts)-1], term)
+	}
+	return parts
+}
+
+func (b *builder) profile() (Profile, error) {
+	size := b.text.Len()
+	for _, p := range b.params {
+		size += len("-D=\x00") + len(p.Name) + len(p.Value) + 8 // and its pointer in argv
+	}
+	if size > maxArgBytes {
+		b.fail(errTooLarge)
+	}
+	if b.err != nil {
+		return Profile{}, b.err
+	}
+	return Profile{"(version 1)\n" + b.text.String(), b.params}, nil
+}
+
+// named gives a filter of one kind for each of the words in list.
+func named(kind, list string) []filter {
+	return each(strings.Fields(list), func(name string) filter { return atom(fmt.Sprintf("(%s %q)", kind, name)) })
+}

@@ -1,0 +1,56 @@
+package seatbelt
+
+import (
+	"slices"
+	"strconv"
+
+	"nd7/sandbox/policy"
+)
+
+// resolverPorts would answer for any name, and so carry data out. Root holds
+// them, so a list of the user's own listeners lacks them.
+var resolverPorts = [...]uint16{53, 5353}
+
+const outbound = "network-outbound"
+
+func (r *renderer) network() {
+	r.section("Loopback, less what is held from outside")
+	r.allow("system-socket", atom("(socket-domain AF_UNIX)"), atom("(socket-domain AF_INET)"), atom("(socket-domain AF_INET6)"))
+	r.allow("network-bind network-inbound", atom(`(local ip "localhost:*")`))
+	// Only the remote end may be tested: every connection's local end is localhost.
+	r.allow(outbound, atom(`(remote ip "localhost:*")`))
+	r.deny(outbound, each(r.shutPorts(), func(port uint16) filter { return atom(`(remote ip "*:` + strconv.Itoa(int(port)) + `")`) })...)
+
+	r.section("Unix sockets")
+	r.allow("network-bind network-inbound "+outbound, each(r.SocketDirs, r.subpath)...)
+	r.deny(outbound, each(r.OutsideSockets, r.literal)...)
+	r.allow(outbound, each(r.targets(policy.Allow, policy.Socket), r.subpath)...)
+	r.deny(outbound, slices.Concat(each(r.targets(policy.Deny, policy.Socket), r.outsideScratch), each(r.Policy.Sealed, r.subpath))...)
+	if r.SessionSocket != "" {
+		r.allow(outbound, r.literal(r.SessionSocket))
+	}
+}
+
+func (r *renderer) shutPorts() []uint16 {
+	granted := r.ports(policy.Allow)
+	shut := slices.DeleteFunc(slices.Concat(r.OutsidePorts, resolverPorts[:]), func(port uint16) bool {
+		_, found := slices.BinarySearch(granted, port)
+		return found
+	})
+	shut = slices.DeleteFunc(append(shut, r.ports(policy.Deny)...), func(port uint16) bool { return port == r.ProxyPort || port == 0 })
+	slices.Sort(shut)
+	return slices.Compact(shut)
+}
+
+// ports lists, sorted, the ports that the rules of one effect name.
+func (r *renderer) ports(effect policy.Effect) (all []uint16) {
+	for _, target := range r.targets(effect, policy.Port) {
+		port, err := strconv.ParseUint(target, 10, 16)
+		if err != nil {
+			r.fail(&refusal{"the rule for port " + strconv.QuoteToASCII(target) + " names no port", "take it back; nd7 rules lists it"})
+		}
+		all = append(all, uint16(port))
+	}
+	slices.Sort(all)
+	return all
+}

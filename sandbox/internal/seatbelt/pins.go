@@ -1,0 +1,92 @@
+package seatbelt
+
+import (
+	"path"
+	"slices"
+
+	"nd7/sandbox/policy"
+)
+
+// A pathSet keeps paths in the order in which they came.
+type pathSet struct {
+	paths []string
+	has   map[string]bool
+}
+
+// add adds p and the folders above it, as far as they lie in within.
+func (s *pathSet) add(p string, within tree) {
+	for dir := range upward(p) {
+		if s.has[dir] || !within.covers(policy.FoldPath(dir)) {
+			return
+		}
+		if s.has == nil {
+			s.has = map[string]bool{}
+		}
+		s.paths, s.has[dir] = append(s.paths, dir), true
+	}
+}
+
+func (s *pathSet) addAbove(p string, within tree) {
+	if p != "/" {
+		s.add(path.Dir(p), within)
+	}
+}
+
+// pins are the paths that must stay as they are for the rules, which go by path,
+// to keep their meaning. What no grant covers needs no pin.
+type pins struct {
+	guarded pathSet // what a rule shuts, and the folders above it
+	fixed   pathSet // neither made, removed nor renamed
+	noLinks pathSet
+}
+
+func (r *renderer) pins(grants, guards tree) *pins {
+	p := &pins{}
+	guarded := slices.Concat(r.Policy.Sealed, r.binaries, r.refusals())
+	for _, g := range guards.all {
+		guarded = append(guarded, g.path)
+	}
+	for _, path := range guarded {
+		p.guarded.add(path, grants)
+	}
+	for _, path := range slices.Concat(guarded, r.Policy.Links) {
+		p.fixed.addAbove(path, grants)
+		p.noLinks.add(path, grants)
+	}
+	for _, repo := range r.Repos {
+		if !repo.Own {
+			p.fixed.add(repo.GitDir, grants)
+		}
+	}
+	for _, path := range slices.Concat(r.OutsideSockets, r.targets(policy.Deny, policy.Socket)) {
+		p.fixed.add(path, grants)
+		p.noLinks.add(path, grants)
+	}
+	for _, e := range r.entries {
+		if e.Rule.Kind.IsPath() {
+			p.noLinks.add(e.Rule.Target, grants)
+		}
+	}
+	return p
+}
+
+// holdsGuard reports whether a rule shuts something at or beneath dir.
+func (p *pins) holdsGuard(dir string) bool {
+	key := policy.FoldPath(dir)
+	return slices.ContainsFunc(p.guarded.paths, func(path string) bool { return policy.FoldPath(path) == key })
+}
+
+func (r *renderer) writePins(p *pins) {
+	r.deny(renames+" file-clone", each(p.fixed.paths, r.literal)...)
+	for _, some := range split(each(p.noLinks.paths, r.literal)) {
+		r.deny(writes, allOf(symlink, anyOf(some...)))
+	}
+	var twins []filter
+	for _, path := range p.guarded.paths {
+		twins = append(twins, each(twinPrefixes(path), r.prefix)...)
+	}
+	r.deny("file-write-create", twins...)
+	// A second name would take a link or a socket out from under its rule.
+	r.deny("file-link", symlink, socket)
+	r.deny("file-write-unlink", allOf(socket, not(anyOf(each(r.SocketDirs, r.subpath)...))))
+}
