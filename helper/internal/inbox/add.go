@@ -16,7 +16,7 @@ const (
 	maxTarget = 4096
 	// A folder stands in for its files once there are this many requests in it.
 	foldNarrow = 2
-	foldWide   = 5 // for a folder with a warning, or a folder of folders
+	foldWide   = 5 // for their own folder if it has a warning, or the one above if that has none
 
 	whyOverflow = "the inbox is full, so further denials are only counted; the record has them all"
 )
@@ -88,6 +88,9 @@ func (d Denial) entry() *entry {
 	}}
 	if d.Class != policy.Sealed {
 		e.Choices = sound(d.Choices)
+	}
+	if d.Class != policy.Refused { // no wider grant gets past a refusal
+		e.Choices = withDomain(e.Choices)
 	}
 	if t := d.Tool; t != nil {
 		e.Tool = &api.ToolCall{ID: cut(t.ID, maxText), Name: cut(t.Name, maxText), Summary: cut(t.Summary, maxText)}
@@ -179,6 +182,9 @@ func (b *box) widen(e *entry) *entry {
 	}
 	for level := 1; level < len(e.Choices); level++ {
 		folder := e.Choices[level]
+		if level > 1 && folder.Warning != "" {
+			break
+		}
 		wide := &entry{Request: e.Request}
 		wide.Kind, wide.Target, wide.Choices = folder.Rule.Kind, folder.Rule.Target, e.Choices[level:]
 		sharing := 1

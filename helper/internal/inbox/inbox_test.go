@@ -103,6 +103,7 @@ func TestGrouping(t *testing.T) {
 		"a hundred files":          {numbered(100, "/o/d/%d", file), "/o/d×100"},
 		"four under a warning":     {numbered(4, "/home/%d", file), "/home/0×1 /home/1×1 /home/2×1 /home/3×1"},
 		"five under a warning":     {numbered(5, "/home/%d", file), "/home×5"},
+		"five folders at home":     {numbered(5, "/home/%d/f", file), "/home/0/f×1 /home/1/f×1 /home/2/f×1 /home/3/f×1 /home/4/f×1"},
 		"four subfolders":          {numbered(4, "/o/%d/f", file), "/o/0/f×1 /o/1/f×1 /o/2/f×1 /o/3/f×1"},
 		"a hundred subfolders":     {numbered(100, "/o/%d/f", file), "/o×100"},
 		"folders count once":       {append(numbered(4, "/o/%d/f", file), numbered(4, "/o/%d/g", file)...), "/o/0×2 /o/1×2 /o/2×2 /o/3×2"},
@@ -152,6 +153,28 @@ func TestAskJoinsAndChoicesOnlyGrow(t *testing.T) {
 	r := k.Pending("")[0]
 	if !slices.Equal(effects, []Effect{Raised, Raised, Counted, Raised, Counted}) || r.Reason != "please" || !slices.Equal(r.Choices, file("/o/d/a").Choices) {
 		t.Errorf("%v: %+v", effects, r)
+	}
+}
+
+func TestAHostGainsItsDomain(t *testing.T) {
+	for name, want := range map[string]string{
+		"registry.npmjs.org": "*.npmjs.org", "a.b.example.co.uk:8443": "*.example.co.uk:8443", "*.cdn.example.com": "*.example.com",
+		"docs.me.github.io": "*.me.github.io", "example.com": "", "*.example.com": "", "me.github.io": "", "*.github.io": "", "co.uk": "",
+		"*.com": "", "a.b.kawasaki.jp": "", "192.0.2.1": "", "[2001:db8::1]:22": "", "db.corp.internal": "", "printer": "",
+	} {
+		for _, class := range []policy.Class{policy.Default, policy.Refused} {
+			k, d := newDesk(), host(name)
+			d.Class, d.Choices = class, d.Choices[:1]
+			k.add(d, d)
+			got := k.Pending("")[0].Choices
+			if want == "" || class == policy.Refused {
+				if !slices.Equal(got, d.Choices) {
+					t.Errorf("%s, %s: %v", name, class, got)
+				}
+			} else if len(got) != 2 || got[1].Rule != grant(policy.Host, want) || got[1].Warning == "" || !got[1].Rule.Covers(got[0].Rule) {
+				t.Errorf("%s: %v", name, got)
+			}
+		}
 	}
 }
 
