@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"strings"
@@ -102,6 +103,9 @@ func claudeLaunch(l Launch) (Plan, error) {
 	// A file, since the user's settings may hold keys and anyone can list arguments.
 	file := l.Dir + "/claude-settings.json"
 	plan.Args = append([]string{"--settings", file}, plan.Args...)
+	if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) { // left by the start before a restart
+		return plan, err
+	}
 	return plan, os.WriteFile(file, settings, 0o400)
 }
 

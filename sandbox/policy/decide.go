@@ -17,7 +17,7 @@ func (p *Policy) decide(q Query) Decision {
 	if d, sealed := p.seal(q); sealed {
 		return d
 	}
-	var grant *Entry
+	var grant, named *Entry
 	for i := range p.Entries {
 		e := &p.Entries[i]
 		switch {
@@ -26,11 +26,16 @@ func (p *Policy) decide(q Query) Decision {
 			if !p.isScratch(q) {
 				return Decision{Class: Refused, Entry: *e}
 			}
-		case grant == nil || e.outranks(grant):
-			grant = e
+		default:
+			if e.outranks(grant) {
+				grant = e
+			}
+			if e.From != FromProject && e.outranks(named) {
+				named = e
+			}
 		}
 	}
-	if g, ok := p.guard(q, grant); ok && !grant.opens(g, q) {
+	if g, ok := p.guard(q, grant, named); ok {
 		d := denial(g.Class, q.Kind, g.Path, g.Why)
 		if grant != nil && q.Object == File {
 			d.Format = g.Format
@@ -48,27 +53,6 @@ func (p *Policy) decide(q Query) Decision {
 
 func (p *Policy) isScratch(q Query) bool {
 	return q.Kind.IsPath() && slices.ContainsFunc(p.Scratch, func(dir string) bool { return Within(q.Target, dir) })
-}
-
-// NeedsRefusal reports whether nd7 deny must add r as a refusal, p being the
-// policy once it has taken back what grants it could. That is so if the thing is
-// still allowed, or if nothing was taken back and the user has allowed a part of it.
-func (p *Policy) NeedsRefusal(r Rule, tookBack bool) bool {
-	return p.Decide(r.Query()).Allowed || slices.ContainsFunc(p.Entries, func(e Entry) bool {
-		counts := r.Kind == Host || !tookBack && e.From.IsUser()
-		return counts && e.Rule.Effect == Allow && r.overlaps(e.Rule) && p.Decide(e.Rule.Query()).Allowed
-	})
-}
-
-func (r Rule) overlaps(grant Rule) bool {
-	if r.Kind == Host && grant.Kind == Host {
-		q := r.Query()
-		_, q.Port = splitTarget(grant.Target)
-		if r.matches(q) && grant.matches(q) {
-			return true
-		}
-	}
-	return r.Covers(grant)
 }
 
 func denial(class Class, kind Kind, target, why string) Decision {
@@ -112,6 +96,9 @@ func (r Rule) incidental(q Query) bool {
 
 // outranks picks among grants that match: the narrowest, and of equals the user's.
 func (e *Entry) outranks(other *Entry) bool {
+	if other == nil {
+		return true
+	}
 	if e.Rule.Kind == Host {
 		return e.exactness() > other.exactness()
 	}
@@ -129,60 +116,6 @@ func (e *Entry) exactness() int {
 		return 1
 	}
 	return 2
-}
-
-// opens reports whether e is a grant of the very thing that g shuts. That a
-// path is the project is no such grant: the user only stood in it.
-func (e *Entry) opens(g Guard, q Query) bool {
-	switch {
-	case e == nil, e.From == FromProject, g.Why == whyLink, g.Format != "" && !e.From.IsUser():
-		return false
-	case q.diverts(g.Path) && q.Target != g.Path:
-		return e.Rule.Target == q.Target
-	}
-	return Within(e.Rule.Target, g.Path)
-}
-
-const whyLink = "a link here decides where one of nd7's rules leads"
-
-// guard returns the deepest guard on the query's target.
-func (p *Policy) guard(q Query, grant *Entry) (deepest Guard, found bool) {
-	if q.Kind == Env {
-		return Guard{Path: q.Target, Class: Hidden, Why: "its name looks like a secret's"}, looksSecret(q.Target)
-	}
-	if q.Kind != Read && q.Kind != Write {
-		return Guard{}, false
-	}
-	consider := func(g Guard) {
-		if !found || len(g.Path) > len(deepest.Path) || len(g.Path) == len(deepest.Path) && g.Class == Hidden {
-			deepest, found = g, true
-		}
-	}
-	for i := range p.Guards {
-		g := &p.Guards[i]
-		if (g.Class == Hidden || q.Kind == Write) && Within(q.Target, g.Path) || q.diverts(g.Path) {
-			consider(*g)
-		}
-	}
-	if q.Kind == Read || p.isScratch(q) {
-		return deepest, found
-	}
-	root := ""
-	if grant != nil {
-		root = grant.Rule.Target
-	}
-	p.guardNames(q, root, consider)
-	if q.Object == Link && (!found || grant.opens(deepest, q)) && p.pins(q) {
-		return Guard{Path: q.Target, Class: Protected, Why: whyLink}, true
-	}
-	return deepest, found
-}
-
-// pins reports whether the link that q makes or removes would send a rule elsewhere.
-func (p *Policy) pins(q Query) bool {
-	return slices.ContainsFunc(p.Links, q.diverts) || q.Change != Remove && slices.ContainsFunc(p.Entries, func(e Entry) bool {
-		return e.Rule.Kind.IsPath() && q.diverts(e.Rule.Target)
-	})
 }
 
 func fallback(q Query) Decision {

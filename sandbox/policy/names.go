@@ -6,23 +6,10 @@ import (
 	"strings"
 )
 
-// A Repo is a git repository as the file system has it at the moment of a query.
-type Repo struct {
-	GitDir string
-	// Runs are the paths outside GitDir that its config or its links make git
-	// run or obey, such as core.hooksPath.
-	Runs []string
-	// Own is set if the session made the repository, which makes it its own to remove.
-	Own bool
-}
-
 const (
-	whyHook    = "a git hook, which git runs outside the sandbox"
-	whyConfig  = "git config, which can name programs for git to run"
-	whyPointer = "it tells git where a repository's config and hooks are"
-	whyAgent   = "agent settings, which can name programs for the agent to run"
-	whyMCP     = "MCP config, which names programs for an agent to start"
-	whyEditor  = "editor settings, which can name programs for the editor to run"
+	whyAgent  = "agent settings, which can name programs for the agent to run"
+	whyMCP    = "MCP config, which names programs for an agent to start"
+	whyEditor = "editor settings, which can name programs for the editor to run"
 )
 
 // A name is protected in whatever folder it stands. With children, only those
@@ -35,7 +22,7 @@ type name struct {
 
 var protectedNames = [...]name{
 	{".mcp.json", whyMCP, nil},
-	{".envrc", "direnv runs it in your shell", nil},
+	{".envrc", "a script that direnv runs in your shell", nil},
 	{".nd7.toml", "nd7's rules for the project", nil},
 	{".claude", whyAgent, []string{
 		"settings.json", "settings.local.json", "commands", "agents", "skills", "hooks", "plugins",
@@ -116,7 +103,7 @@ func (p *Policy) guardNames(q Query, root string, report func(Guard)) {
 		}
 		for _, runs := range repo.Runs {
 			if Within(q.Target, runs) || q.diverts(runs) {
-				report(Guard{Path: runs, Class: Protected, Why: "git runs or obeys it, as a hook or as config"})
+				report(Guard{Path: runs, Class: Protected, Why: "a git hook or git config, which git runs or obeys outside the sandbox"})
 			}
 		}
 	}
@@ -132,46 +119,4 @@ func (n *name) guard(q Query, end int, rest string, report func(Guard)) {
 		return
 	}
 	report(Guard{Path: q.Target[:end], Class: Protected, Why: n.why})
-}
-
-// guardGitDir guards the parts of a git directory, and of those that it keeps
-// for submodules and worktrees, that decide what git runs.
-func guardGitDir(q Query, gitDir string, report func(Guard)) {
-	if q.Change == Remove && slices.ContainsFunc(q.Repos, func(r Repo) bool { return r.Own && Within(q.Target, r.GitDir) }) {
-		return
-	}
-	if q.Target == gitDir {
-		if q.Object != Dir {
-			report(Guard{Path: gitDir, Class: Protected, Why: whyPointer})
-		}
-		return
-	}
-	nested := false
-	for end, rest := len(gitDir), q.Target[len(gitDir)+1:]; rest != ""; {
-		var part string
-		part, rest, _ = strings.Cut(rest, "/")
-		end += 1 + len(part)
-		g := Guard{Path: q.Target[:end], Class: Protected, Why: whyPointer}
-		switch part = strings.ToLower(part); {
-		case part == "hooks":
-			makesFolder := rest == "" && q.Object == Dir && q.Change == Create
-			sample := q.Object == File && !strings.Contains(rest, "/") && strings.HasSuffix(rest, ".sample")
-			if !makesFolder && !sample {
-				g.Why = whyHook
-				report(g)
-			}
-		case rest == "" && q.Object != Dir && (part == "config" || part == "config.worktree"):
-			g.Why, g.Format = whyConfig, GitConfig
-			report(g)
-		case rest == "" && (part == "commondir" || part == "gitdir"):
-			report(g)
-		case part == "modules" || part == "worktrees" || nested && part != "refs" && part != "logs" && part != "objects":
-			nested = true
-			if rest == "" && q.Object == Link {
-				report(g)
-			}
-			continue
-		}
-		return
-	}
 }

@@ -75,6 +75,8 @@ func parsePath(kind Kind, text, home, dir string) (string, error) {
 	}
 	first, rest, _ := strings.Cut(text, "/")
 	switch {
+	case text == "":
+		return "", errors.New("it has no path")
 	case strings.ContainsRune(text, 0) || !utf8.ValidString(text):
 		return "", errors.New("it is not text")
 	case strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://"):

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -122,34 +121,4 @@ func (r Rule) matches(q Query) bool {
 // Within reports whether path is root or lies beneath it. Both are clean and absolute.
 func Within(path, root string) bool {
 	return strings.HasPrefix(path, root) && (len(path) == len(root) || path[len(root)] == '/' || root == "/")
-}
-
-// Put returns rules with r in place of any rule on the very same thing, so a
-// grant removes the refusal of it. A grant that lasts is not shortened by a
-// later one that lapses.
-func Put(rules []Rule, r Rule) []Rule {
-	out := make([]Rule, 0, len(rules)+1)
-	for _, old := range rules {
-		same := old.Target == r.Target && old.Kind == r.Kind
-		lifted := old.Target == r.Target && old.Effect == Deny && r.Effect == Allow && r.Covers(old)
-		if same && old.Effect == r.Effect && old.Expires == 0 {
-			r.Expires = 0
-		}
-		if !same && !lifted {
-			out = append(out, old)
-		}
-	}
-	return append(out, r)
-}
-
-// TakeBack returns rules less the grants that the refusal r covers, and those grants.
-func TakeBack(rules []Rule, r Rule) (kept, taken []Rule) {
-	kept = slices.DeleteFunc(slices.Clone(rules), func(old Rule) bool {
-		if old.Effect != Allow || !r.Covers(old) {
-			return false
-		}
-		taken = append(taken, old)
-		return true
-	})
-	return kept, taken
 }

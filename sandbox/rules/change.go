@@ -3,57 +3,20 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"nd7/helper/api"
-	"nd7/helper/paths"
 	"nd7/sandbox/agents"
-	"nd7/sandbox/internal/project"
-	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 )
-
-// Parse reads a rule as the user typed it in the current folder, and resolves its links.
-func Parse(dirs paths.Dirs, kind policy.Kind, text string) (policy.Rule, error) {
-	r, _, err := parse(dirs, kind, text)
-	return r, err
-}
-
-// ParseGrant is Parse for a rule that will be granted. It refuses to follow a
-// link out of the project: an agent may have made it, to be given the wrong thing.
-func ParseGrant(dirs paths.Dirs, kind policy.Kind, text string) (policy.Rule, error) {
-	r, links, err := parse(dirs, kind, text)
-	for _, link := range links {
-		cwd, _ := os.Getwd()
-		p, _ := project.Find(cwd, realpath.Of(dirs.Home)) // with none, the zero project holds no link
-		if p.Root != "" && policy.Within(link, p.Root) && !policy.Within(r.Target, p.Root) || policy.Within(link, TempRoot()) {
-			return r, api.Failf("if that is what you mean, name it yourself: "+api.Words(r),
-				"%s leads to %s through a link that an agent could have made", text, r.Target)
-		}
-	}
-	return r, err
-}
-
-func parse(dirs paths.Dirs, kind policy.Kind, text string) (r policy.Rule, links []string, err error) {
-	cwd, _ := os.Getwd() // only a relative path needs it, and Parse then says so
-	if cwd != "" {
-		cwd = realpath.Of(cwd)
-	}
-	if r, err = policy.Parse(kind, text, dirs.Home, cwd); err == nil && kind.IsPath() {
-		r.Target, links = realpath.Resolve(r.Target)
-		err = r.Validate()
-	}
-	return r, links, err
-}
 
 // Grantable refuses a grant of what is sealed, which would do nothing.
 func (s *Set) Grantable(r policy.Rule) error {
 	if d := s.Policy().Decide(r.Query()); r.Effect == policy.Allow && d.Class == policy.Sealed {
 		return &api.Error{
 			Code:    api.CodeForbidden,
-			Message: fmt.Sprintf("%s cannot be granted: it is %s", r.Target, d.Why),
+			Message: fmt.Sprintf("%s cannot be granted: it is sealed (%s)", r.Target, d.Why),
 			Advice:  "no session may change what confines it or what records it; do this outside the sandbox",
 		}
 	}
@@ -64,7 +27,7 @@ func (s *Set) Grantable(r policy.Rule) error {
 func (s *Set) Apply(c api.RuleChange) (api.Changed, error) {
 	done := api.Changed{Rule: c.Rule, Scope: c.Scope, Applies: api.Now}
 	if c.Rule.Kind == policy.Env {
-		done.Applies = api.Restart
+		done.Applies = api.AtRestart
 	}
 	if err := cmp.Or(c.Rule.Validate(), s.Grantable(c.Rule)); err != nil {
 		return done, err
@@ -87,10 +50,12 @@ func (s *Set) Apply(c api.RuleChange) (api.Changed, error) {
 			session = policy.Put(session, c.Rule)
 		}
 	} else {
-		if session = policy.Put(session, c.Rule); c.Scope != api.ThisSession {
+		with := policy.Put(session, c.Rule)
+		if c.Scope != api.ThisSession {
 			// It lifts the session's refusal, but the grant itself lives in the store.
-			session = session[:len(session)-1]
+			with = slices.DeleteFunc(slices.Clone(session), func(r policy.Rule) bool { return r.Effect == policy.Deny && !slices.Contains(with, r) })
 		}
+		session = with
 		if d := s.assemble(stored, session).policy.Decide(c.Rule.Query()); d.Class == policy.Refused {
 			problem, hint := fmt.Sprintf("%s is under a refusal of %s", c.Rule.Target, d.Rule.Target), "lift that first: "+lift(d.Entry)
 			if c.Scope == api.ThisSession {
@@ -123,10 +88,15 @@ func (s *Set) Refresh() error {
 	if err != nil {
 		return err
 	}
-	// What was guarded stays so, and only guards are taken from the new look.
+	// What was guarded stays so, and only guards and their links are taken from the new look.
 	for _, g := range fresh.base.Guards {
 		if !slices.Contains(s.defaults.base.Guards, g) {
 			s.defaults.base.Guards = append(slices.Clip(s.defaults.base.Guards), g)
+		}
+	}
+	for _, link := range fresh.base.Links {
+		if !slices.Contains(s.defaults.base.Links, link) {
+			s.defaults.base.Links = append(slices.Clip(s.defaults.base.Links), link)
 		}
 	}
 	s.stored = stored

@@ -43,6 +43,8 @@ type configParser struct {
 	unstable.Parser
 	file, home string
 	rules      []configured
+	// counted is how many bytes lineOf has read, and lines how many ended in them.
+	counted, lines int
 }
 
 func parseConfig(file, home string, data []byte) ([]configured, error) {
@@ -96,9 +98,17 @@ func syntaxError(file string, data []byte, err error) error {
 func (p *configParser) key(table []string, node *unstable.Node) (key []string, line int) {
 	key = slices.Clone(table)
 	for parts := node.Key(); parts.Next(); {
-		key, line = append(key, string(parts.Node().Data)), p.Shape(parts.Node().Raw).Start.Line
+		key, line = append(key, string(parts.Node().Data)), p.lineOf(parts.Node())
 	}
 	return key, line
+}
+
+// lineOf goes on from the last node, since to count from the top for each is
+// slow in a long file. Nodes come in order.
+func (p *configParser) lineOf(node *unstable.Node) int {
+	at := max(p.counted, int(node.Raw.Offset))
+	p.lines, p.counted = p.lines+bytes.Count(p.Data()[p.counted:at], []byte("\n")), at
+	return p.lines + 1
 }
 
 func (p *configParser) fail(line int, key []string, problem, hint string) error {
@@ -132,7 +142,7 @@ func (p *configParser) keyValue(table []string, node *unstable.Node) error {
 	for items := value.Children(); items.Next(); {
 		item := items.Node()
 		if item.Raw.Length > 0 {
-			line = p.Shape(item.Raw).Start.Line
+			line = p.lineOf(item)
 		}
 		if item.Kind != unstable.String && (item.Kind != unstable.Integer || kind != policy.Port) {
 			return p.fail(line, key, "each item must be text in quotes, or a port's number", configHint)

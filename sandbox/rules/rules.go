@@ -4,40 +4,14 @@
 package rules
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"os"
-	"path"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"nd7/helper/api"
-	"nd7/helper/paths"
-	"nd7/helper/store"
-	"nd7/sandbox/agents"
-	"nd7/sandbox/internal/gitconfig"
 	"nd7/sandbox/internal/project"
-	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 )
-
-// Options say whose rules to load.
-type Options struct {
-	Dirs paths.Dirs
-	// Project is the folder that the user named, or "" to find it from the current one.
-	Project string
-	// Anywhere gives the rules with no project where there is none to be found.
-	Anywhere bool
-	Agent    string // an adapter's name, or ""
-	Flags    []policy.Rule
-	// SessionDir is the running session's folder under TempRoot, if there is a session.
-	SessionDir string
-	// Fold matches paths without regard to letter case or Unicode form. On macOS that is always so.
-	Fold bool
-}
 
 // A Set is the rules of one session. It is safe for concurrent use.
 type Set struct {
@@ -61,81 +35,6 @@ type snapshot struct {
 	defaults
 	policy policy.Policy
 	until  int64
-}
-
-// Load reads the rules for the current folder.
-func Load(o Options) (*Set, error) {
-	if o.Agent != "" && agents.Named(o.Agent) == nil {
-		return nil, api.Failf("nd7 has an adapter for claude; any other program runs with the default policy", "there is no agent called %q", o.Agent)
-	}
-	s := &Set{opts: o, home: realpath.Of(o.Dirs.Home)}
-	err := s.findProject()
-	if err != nil && (!o.Anywhere || o.Project != "") {
-		return nil, err
-	}
-	s.repos = project.NewRepos(s.project.Root, s.home, []string{
-		cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"), cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), "~/.gitconfig"),
-		path.Join(path.Dir(o.Dirs.Config), "git/config"),
-	})
-	if err := s.loadConfig(); err != nil {
-		return nil, err
-	}
-	if s.stored, err = s.loadStored(); err != nil {
-		return nil, err
-	}
-	if s.defaults, err = s.buildDefaults(); err != nil {
-		return nil, err
-	}
-	for _, r := range o.Flags {
-		s.session = policy.Put(s.session, r)
-	}
-	s.publish()
-	return s, nil
-}
-
-func (s *Set) findProject() error {
-	cwd, err := os.Getwd()
-	if err != nil {
-		return api.Failf("cd into a folder that exists", "cannot tell the current folder: %v", err)
-	}
-	if s.opts.Project == "" {
-		s.project, err = project.Find(cwd, s.home)
-		return err
-	}
-	r, err := Parse(s.opts.Dirs, policy.Write, s.opts.Project)
-	if err != nil {
-		return err
-	}
-	if info, err := os.Stat(r.Target); err != nil || !info.IsDir() {
-		return api.Failf("--project takes a folder that exists", "%s is not a folder", r.Target)
-	}
-	s.project = project.At(r.Target)
-	return nil
-}
-
-func (s *Set) loadConfig() error {
-	file := s.opts.Dirs.ConfigFile()
-	items, err := readConfig(file, s.home)
-	applies := map[string]bool{"": true}
-	for _, item := range items {
-		if _, known := applies[item.project]; !known {
-			applies[item.project] = project.At(realpath.Of(item.project)).Key == s.project.Key
-		}
-		if item.rule.Kind.IsPath() {
-			resolved, links := realpath.Resolve(item.rule.Target)
-			item.rule.Target, s.pinned = resolved, append(append(s.pinned, links...), resolved)
-		}
-		if applies[item.project] {
-			s.config = append(s.config, policy.Entry{Rule: item.rule, From: policy.FromConfig, Why: fmt.Sprintf("%s:%d", file, item.line)})
-		}
-	}
-	return err
-}
-
-// loadStored does not resolve paths again: a stored rule means what it meant when it was made.
-func (s *Set) loadStored() ([]policy.Entry, error) {
-	stored, err := store.Load(s.opts.Dirs)
-	return append(entries(stored.Everywhere, policy.FromEverywhere), entries(stored.Projects[s.project.Key], policy.FromAlways)...), err
 }
 
 func entries(rules []policy.Rule, from policy.Origin) []policy.Entry {
@@ -195,8 +94,9 @@ func (s *Set) Key() string { return s.project.Key }
 func (s *Set) Home() string { return s.home }
 
 // Decide is policy.Decide with the facts that a write needs filled in.
-func (s *Set) Decide(q policy.Query) policy.Decision {
-	p := s.Policy()
+func (s *Set) Decide(q policy.Query) policy.Decision { return s.decide(s.Policy(), q) }
+
+func (s *Set) decide(p *policy.Policy, q policy.Query) policy.Decision {
 	if q.Kind != policy.Write {
 		return p.Decide(q)
 	}
@@ -206,29 +106,6 @@ func (s *Set) Decide(q policy.Query) policy.Decision {
 		return p.Decide(q)
 	}
 	return d
-}
-
-// Check says whether a file of a format that mixes data with code may go from
-// before to after.
-func (s *Set) Check(format policy.Format, before, after []byte) error {
-	switch check := s.now().agent.Check; {
-	case format == policy.GitConfig:
-		return gitconfig.Check(before, after)
-	case format == policy.AgentState && check != nil:
-		return check(before, after)
-	}
-	return fmt.Errorf("this session has no file of the format %q", format)
-}
-
-// TakeBack returns after, a new content of Setup.Mixed, with only the keys that
-// run code put back as they were before. If Check passes it, that is after
-// itself. Content that cannot be read is an error.
-func (s *Set) TakeBack(before, after []byte) ([]byte, error) {
-	takeBack := s.now().agent.TakeBack
-	if takeBack == nil {
-		return nil, errors.New("this session's program has no file that mixes data with code")
-	}
-	return takeBack(before, after)
 }
 
 // KnownRepos returns the repositories that can be found without searching the

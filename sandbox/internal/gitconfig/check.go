@@ -27,11 +27,11 @@ func Check(before, after []byte) error {
 			if i < len(old) && slices.Contains(old, s) {
 				s = old[i]
 			}
-			return fmt.Errorf("it changes %s", s.Key())
+			return fmt.Errorf("it changes %.200s", s.Key())
 		}
 	}
 	if len(old) > len(now) {
-		return fmt.Errorf("it changes %s", old[len(now)].Key())
+		return fmt.Errorf("it changes %.200s", old[len(now)].Key())
 	}
 	return nil
 }

@@ -140,11 +140,9 @@ func (r *Repos) read(c *config, dir, name string) {
 		return
 	}
 	c.files = append(append(c.files, links...), file)
-	if len(links) > 0 {
-		dir = path.Dir(links[len(links)-1])
-	} else {
-		dir = path.Dir(file)
-	}
+	// An include is relative to where the file was named, wherever a link there leads.
+	named, _ := path.Split(r.expand(name))
+	dir, _ = realpath.From(dir, named)
 	for _, s := range readConfig(file) {
 		switch {
 		case s.Value == "":

@@ -21,28 +21,56 @@ func Resolve(p string) (resolved string, links []string) { return From("/", p) }
 
 // From is Resolve for a path that may be relative to dir, which has no links.
 func From(dir, p string) (resolved string, links []string) {
+	resolved, links, _ = walk(dir, p, look)
+	return resolved, links
+}
+
+// An entry is what is at one place.
+type entry struct {
+	missing bool   // or out of reach
+	target  string // of a link
+}
+
+func look(p string) entry {
+	target, err := os.Readlink(p)
+	return entry{missing: err != nil && !errors.Is(err, syscall.EINVAL), target: target}
+}
+
+func walk(dir, p string, look func(string) entry) (resolved string, links []string, missing bool) {
 	if resolved = dir; path.IsAbs(p) {
 		resolved = "/"
 	}
-	missing := false
-	for p != "" {
-		var part string
-		part, p, _ = strings.Cut(p, "/")
-		next := path.Join(resolved, part)
-		if part == "" || part == "." || part == ".." || missing || len(links) == maxLinks {
-			resolved, missing = next, missing && part != ".."
+	for rest := p; rest != ""; {
+		part, after, _ := strings.Cut(rest, "/")
+		start := len(p) - len(rest)
+		rest = after
+		if part == "" || part == "." {
 			continue
 		}
-		target, err := os.Readlink(next)
-		if err != nil {
-			resolved, missing = next, !errors.Is(err, syscall.EINVAL)
+		if part == ".." {
+			resolved, missing = path.Dir(resolved), false
 			continue
 		}
-		if links, p = append(links, next), target+"/"+p; path.IsAbs(target) {
+		var next string
+		if parent := strings.TrimSuffix(resolved, "/"); start == len(parent)+1 && p[:len(parent)] == parent {
+			next = p[:start+len(part)] // the usual case, which needs no new string
+		} else {
+			next = parent + "/" + part
+		}
+		e := entry{missing: missing}
+		if !missing && len(links) < maxLinks {
+			e = look(next)
+		}
+		if e.target == "" {
+			resolved, missing = next, e.missing
+			continue
+		}
+		links, p = append(links, next), e.target+"/"+rest
+		if rest = p; path.IsAbs(p) {
 			resolved = "/"
 		}
 	}
-	return resolved, links
+	return resolved, links, missing
 }
 
 // Of is Resolve without the links.

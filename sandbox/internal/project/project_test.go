@@ -1,0 +1,115 @@
+package project
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"nd7/sandbox/internal/realpath"
+	"nd7/sandbox/policy"
+)
+
+// homeWith runs a script in a scratch home that has a repository called main.
+func homeWith(t *testing.T, script string) string {
+	home := realpath.Of(t.TempDir())
+	sh := exec.Command("sh", "-ec", `
+		printf '[user]\nname=A\nemail=a@a.test\n[protocol "file"]\nallow=always\n' >.gitconfig
+		git init -q main && git -C main commit -q --allow-empty -m first
+		`+script)
+	sh.Dir, sh.Env = home, []string{"HOME=" + home, "GIT_CONFIG_NOSYSTEM=1", "PATH=/usr/bin:/bin:/usr/local/bin"}
+	if out, err := sh.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return home
+}
+
+func TestFind(t *testing.T) {
+	home := homeWith(t, `
+		git init -q .
+		git clone -q --bare main bare.git && git -C bare.git worktree add -q ../of-bare
+		git -C main worktree add -q ../linked
+		git -C main submodule -q add ../bare.git lib/sub
+		git init -q main/nested
+		git init -q --separate-git-dir apart.git apart
+		mkdir -p plain/a main/a/b main/empty/.git claims-main claims-linked claims-sub dot-link forged/own
+		echo 'gitdir: ../main/.git' >claims-main/.git
+		cp linked/.git claims-linked/.git
+		echo 'gitdir: ../main/.git/modules/lib/sub' >claims-sub/.git
+		ln -s ../main/.git dot-link/.git
+		echo 'gitdir: own' >forged/.git; echo ../../main/.git >forged/own/commondir; echo ../.git >forged/own/gitdir
+		ln -s main/a shortcut`)
+	for dir, want := range map[string]string{ // root, git directory, key
+		"main/a/b":      "main,,main/.git",
+		"main/.git":     "main,,main/.git",
+		"main/empty":    "main,,main/.git",
+		"shortcut/b":    "main,,main/.git",
+		"main/nested":   "main/nested,,main/nested/.git",
+		"linked":        "linked,main/.git,main/.git",
+		"of-bare":       "of-bare,bare.git,bare.git",
+		"main/lib/sub":  "main/lib/sub,main/.git/modules/lib/sub,main/.git/modules/lib/sub",
+		"plain/a":       "plain/a,,plain/a",
+		"apart":         "apart,,apart",
+		"claims-main":   "claims-main,,claims-main",
+		"claims-linked": "claims-linked,,claims-linked",
+		"claims-sub":    "claims-sub,,claims-sub",
+		"dot-link":      "dot-link,,dot-link",
+		"forged":        "forged,,forged",
+	} {
+		p, err := Find(home+"/"+dir, home)
+		if got := strings.ReplaceAll(p.Root+","+p.GitDir+","+p.Key, home+"/", ""); err != nil || got != want {
+			t.Errorf("%s: got %s, %v; want %s", dir, got, err, want)
+		}
+	}
+	for _, dir := range []string{"/", home, home + "/.."} {
+		if p, err := Find(dir, home); err == nil {
+			t.Errorf("%s gave %+v", dir, p)
+		}
+	}
+}
+
+func TestWhatRepositoriesRun(t *testing.T) {
+	home := homeWith(t, `
+		git clone -q --bare main bare.git
+		git -C main submodule -q add ../bare.git lib/sub
+		git -C main/lib/sub config core.hooksPath githooks
+		git -C main config core.hooksPath .husky/_
+		git -C main config includeIf.onbranch:x.path ../shared.cfg
+		printf '[include]\npath=shared.cfg\npath=~/second.cfg\n' >main/shared.cfg
+		mkdir -p main/.git/hooks dotfiles/config/git && ln -s ../../scripts/check main/.git/hooks/pre-commit
+		ln -s dotfiles/config .config
+		printf '[include]\npath=work\n[core]\nhooksPath=~/hooks\n' >.config/git/config`)
+	repos := NewRepos(home+"/main", home, []string{"~/.config/git/config"})
+	runs := func(all []policy.Repo, names string) {
+		t.Helper()
+		for name := range strings.FieldsSeq(names) {
+			if !slices.ContainsFunc(all, func(r policy.Repo) bool { return slices.Contains(r.Runs, home+"/"+name) }) {
+				t.Errorf("%s is not in %+v", name, all)
+			}
+		}
+	}
+	const ofMain = "main/.husky main/shared.cfg second.cfg main/scripts/check dotfiles/config/git/config dotfiles/config/git/work hooks "
+	runs(repos.Around(home+"/main/a"), ofMain)
+	runs(repos.Around(home+"/elsewhere/a"), ofMain)
+	runs(repos.Around(home+"/main/lib/sub/a"), ofMain+"main/lib/sub/githooks")
+	runs(repos.Known(), ofMain+"main/lib/sub/githooks")
+	runs(NewRepos("", home, []string{"~/.config/git/config"}).Known(), "hooks")
+	if all := repos.Around(home + "/bare.git/hooks/update"); !slices.ContainsFunc(all, func(r policy.Repo) bool { return r.GitDir == home+"/bare.git" }) {
+		t.Errorf("the bare repository is not in %+v", all)
+	}
+}
+
+func TestARepositoryStaysTheSessionsOwnWhenMoved(t *testing.T) {
+	home := homeWith(t, "")
+	repos := NewRepos(home+"/main", home, nil)
+	own := func() bool {
+		return slices.ContainsFunc(repos.Around(home+"/main/.git/config"), func(r policy.Repo) bool { return r.Own })
+	}
+	repos.SetOwn(home+"/new/.git", true)
+	before := own()
+	repos.Moved(home+"/new", home+"/main")
+	moved := own()
+	if repos.SetOwn(home+"/main/.git", false); before || !moved || own() {
+		t.Errorf("own before the move: %v; after it: %v; once removed: %v", before, moved, own())
+	}
+}

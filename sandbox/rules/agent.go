@@ -1,0 +1,84 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"nd7/sandbox/agents"
+	"nd7/sandbox/internal/gitconfig"
+	"nd7/sandbox/policy"
+)
+
+// addAgent guards an agent's code and logins, and gives it what it needs if it is the one that runs.
+func (b *builder) addAgent(n agents.Needs, name string, running bool) {
+	for _, g := range n.Guards {
+		b.guard(g.Path, g.Class, g.Why)
+	}
+	b.guardNamesIn(b.home, "."+name+"/") // its settings may be links, two folders down
+	mixed := policy.Guard{Class: policy.Protected, Why: "the agent's state, some keys of which name programs for it to run"}
+	if running {
+		mixed.Format = policy.AgentState
+	}
+	var mixedFile string
+	if n.Mixed != "" {
+		mixedFile = b.guardOne(n.Mixed, mixed)
+	}
+	if running {
+		b.agent, b.Mixed, b.Keychain = n, mixedFile, n.Keychain
+		b.allowAgent(n, name)
+		return
+	}
+	for _, p := range n.Logins {
+		b.guard(p, policy.Hidden, "another agent's login")
+	}
+}
+
+func (b *builder) allowAgent(n agents.Needs, name string) {
+	for _, host := range n.Hosts {
+		b.allow(policy.Host, host, policy.FromAgent, name+"'s own host")
+	}
+	for _, key := range n.Keys {
+		b.allow(policy.Env, key, policy.FromAgent, name+"'s own key")
+	}
+	why := name + "'s own state"
+	for _, p := range slices.Concat(n.State, n.Private) {
+		// Only the folder is resolved: an earlier session could write the entry itself.
+		resolved := path.Join(b.resolve(path.Dir(p)), path.Base(p))
+		if p == n.Mixed && b.Mixed != "" {
+			resolved = b.Mixed
+		}
+		b.allow(policy.Write, resolved, policy.FromAgent, why)
+		if slices.Contains(n.Private, p) {
+			b.Private, b.base.Scratch = append(b.Private, resolved), append(b.base.Scratch, resolved)
+		}
+	}
+	b.Dirs = slices.Concat(b.Dirs, n.Dirs, b.Private)
+	for _, r := range n.Noise {
+		b.quiet(r.Kind, r.Target)
+	}
+}
+
+// Check says whether a file of a format that mixes data with code may go from
+// before to after.
+func (s *Set) Check(format policy.Format, before, after []byte) error {
+	switch check := s.now().agent.Check; {
+	case format == policy.GitConfig:
+		return gitconfig.Check(before, after)
+	case format == policy.AgentState && check != nil:
+		return check(before, after)
+	}
+	return fmt.Errorf("this session has no file of the format %q", format)
+}
+
+// TakeBack returns after, a new content of Setup.Mixed, with only the keys that
+// run code put back as they were before. If Check passes it, that is after
+// itself. Content that cannot be read is an error.
+func (s *Set) TakeBack(before, after []byte) ([]byte, error) {
+	takeBack := s.now().agent.TakeBack
+	if takeBack == nil {
+		return nil, errors.New("this session's program has no file that mixes data with code")
+	}
+	return takeBack(before, after)
+}

@@ -1,0 +1,25 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"nd7/sandbox/policy"
+)
+
+// Quiet reports whether a denial is known noise, which raises no request.
+// command is that of the tool call in progress: what it names was meant.
+func (s *Set) Quiet(q policy.Query, d policy.Decision, command string) bool {
+	if d.Class == policy.Refused { // the user has answered already
+		return true
+	}
+	if q.Kind == policy.Write && (path.Base(path.Dir(q.Target)) == "__pycache__" || path.Base(q.Target) == "__pycache__") {
+		return true
+	}
+	return slices.ContainsFunc(s.now().noise, func(r policy.Rule) bool {
+		// Making a folder above a noisy path is part of the same attempt.
+		above := q.Kind == policy.Write && q.Object == policy.Dir && q.Change == policy.Create && policy.Within(r.Target, q.Target)
+		return r.Kind == q.Kind && (above || r.Covers(q.Rule())) && !strings.Contains(command, path.Base(q.Target))
+	})
+}
