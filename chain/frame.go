@@ -30,6 +30,7 @@ const (
 	KindGrant        = "grant"
 	KindRevoke       = "revoke"
 	KindUndo         = "undo"
+	KindRestart      = "restart"
 	KindGap          = "gap"
 )
 

@@ -2,7 +2,9 @@
 //
 //	nd7-exec -c COMMAND
 //
-// It records the command and becomes the user's shell.
+// It records the command and becomes the user's shell. On macOS it is the one
+// program that leaves the agent's profile, and it puts the shell under the
+// session's present rules.
 package main
 
 import (
@@ -14,39 +16,30 @@ import (
 	"time"
 
 	"nd7/helper/api"
-	"nd7/helper/paths"
+	"nd7/helper/safetext"
 )
+
+// patience bounds each call to the supervisor.
+const patience = 10 * time.Second
+
+var errNoSession = api.Failf("it is for the agents that 'nd7 run' starts", "nd7-exec is not in a session")
 
 func main() {
 	if len(os.Args) < 3 || os.Args[1] != "-c" {
-		fail(2, "nd7-exec takes -c and a command", "for example: nd7-exec -c 'make test'")
-	}
-	if _, err := os.Lstat(paths.SessionSocket); err != nil {
-		fail(125, "nd7-exec is not in a session", "it is for agents that 'nd7 run' started")
-	}
-	if err := record(os.Args[2]); err != nil {
-		fmt.Fprintf(os.Stderr, "nd7: this command is not in the record: %v\n", err)
-	}
-	shell := findShell()
-	err := syscall.Exec(shell, append([]string{shell}, os.Args[1:]...), os.Environ())
-	fail(126, fmt.Sprintf("cannot run %q: %v", shell, err), "set SHELL to bash or zsh")
-}
-
-func record(command string) error {
-	f, err := paths.Dial(paths.SessionSocket)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if err := f.SetDeadline(time.Now().Add(5 * time.Second)); err != nil {
-		return err
+		fail(2, api.Failf("for example: nd7-exec -c 'make test'", "nd7-exec takes -c and a command"))
 	}
 	cwd, _ := os.Getwd() // it may have been deleted
-	_, err = api.Command.Call(api.NewConn(f), api.CommandBody{Command: command, Cwd: cwd})
-	return err
+	prefix, err := enter(api.CommandBody{Command: os.Args[2], Cwd: cwd})
+	if err != nil {
+		fail(125, err)
+	}
+	args := append(append(prefix, findShell()), os.Args[1:]...)
+	err = syscall.Exec(args[0], args, os.Environ())
+	fail(126, api.Failf("set SHELL to bash or zsh", "cannot run %s: %v", args[0], err))
 }
 
-// findShell picks as the agents do, whose scripts are for bash or zsh.
+// findShell picks as the agents do, whose scripts are for bash or zsh. The caller
+// can choose it, which is harmless: it runs only once it is confined.
 func findShell() string {
 	for _, shell := range []string{os.Getenv("CLAUDE_CODE_SHELL"), os.Getenv("SHELL"), "bash", "zsh"} {
 		if name := filepath.Base(shell); name == "bash" || name == "zsh" {
@@ -58,7 +51,16 @@ func findShell() string {
 	return "/bin/sh"
 }
 
-func fail(status int, problem, hint string) {
-	fmt.Fprintf(os.Stderr, "nd7: %s\nhint: %s\n", problem, hint)
+func unrecorded(err error) {
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "nd7: this command is not in the record: %s\n", safetext.Line(err.Error()))
+	}
+}
+
+func fail(status int, err error) {
+	fmt.Fprintf(os.Stderr, "nd7: %s\n", safetext.Line(err.Error()))
+	if hint := api.HintOf(err); hint != "" {
+		fmt.Fprintf(os.Stderr, "hint: %s\n", safetext.Line(hint))
+	}
 	os.Exit(status)
 }

@@ -14,7 +14,6 @@ import (
 	"nd7/sandbox/supervisor"
 )
 
-// A verb is built only when it may be needed.
 type verb struct {
 	name, group string
 	build       func() *cobra.Command
@@ -35,6 +34,7 @@ func verbs() []verb {
 		{"run", groupRun, runCommand},
 		{"sessions", groupRun, sessionsCommand},
 		{"stop", groupRun, stopCommand},
+		{"restart", groupRun, restartCommand},
 		{"allow", groupRules, allowCommand},
 		{"deny", groupRules, denyCommand},
 		{"rules", groupRules, rulesCommand},
@@ -46,6 +46,7 @@ func verbs() []verb {
 		{"show", groupRecord, showCommand},
 		{"verify", groupRecord, verifyCommand},
 		{"record", groupRecord, recordCommand},
+		{"doctor", groupOther, doctorCommand},
 		{"helper", groupOther, helperCommand},
 		{"completion", groupOther, completionCommand},
 		{"version", groupOther, versionCommand},
@@ -54,12 +55,16 @@ func verbs() []verb {
 
 func main() {
 	supervisor.Reexec()
+	// The hook runs twice for each tool call, so it does not wait for the verbs to be built.
+	if len(os.Args) == 2 && os.Args[1] == "record" && reportHook(recordHook("", os.Stdin)) == nil {
+		return
+	}
 	os.Exit(execute(os.Args[1:]))
 }
 
 // execute runs a command line and returns its exit status.
 func execute(args []string) int {
-	root := rootCommand(args)
+	root := rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -76,7 +81,7 @@ func execute(args []string) int {
 	return exit.status
 }
 
-func rootCommand(args []string) *cobra.Command {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "nd7",
 		Short: "Run a coding agent in a sandbox, and keep the record",
@@ -94,12 +99,7 @@ you can answer while the agent works. Everything goes into a tamper-evident reco
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError(err) })
 	root.CompletionOptions.DisableDefaultCmd = true
 	cobra.EnableCommandSorting = false
-	// The hook runs twice for each tool call, so it pays for no other verb.
-	hook := len(args) > 0 && args[0] == "record"
 	for _, v := range verbs() {
-		if hook && v.name != "record" {
-			continue
-		}
 		if !root.ContainsGroup(v.group) {
 			root.AddGroup(&cobra.Group{ID: v.group, Title: v.group + ":"})
 		}
@@ -107,10 +107,8 @@ you can answer while the agent works. Everything goes into a tamper-evident reco
 		cmd.GroupID = v.group
 		root.AddCommand(cmd)
 	}
-	if !hook {
-		root.SetHelpCommand(helpCommand())
-		root.SetHelpCommandGroupID(groupOther)
-	}
+	root.SetHelpCommand(helpCommand())
+	root.SetHelpCommandGroupID(groupOther)
 	return root
 }
 

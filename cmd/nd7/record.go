@@ -1,12 +1,11 @@
 package main
 
 import (
-	"bytes"
-	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,13 +23,6 @@ const recordPatience = 5 * time.Second
 
 func recordCommand() *cobra.Command {
 	var agent string
-	// To an agent, a hook's status 2 means "block this tool call". So it is always 0.
-	report := func(err error) error {
-		if err != nil {
-			fmt.Fprintf(os.Stderr, "nd7: not recorded: %s\n", safetext.Short(err.Error(), 300))
-		}
-		return nil
-	}
 	cmd := &cobra.Command{
 		Use:   "record [--agent NAME]",
 		Short: "Record one hook payload from standard input",
@@ -39,11 +31,19 @@ the record. 'nd7 run' installs it by itself. Outside a sandbox it records the se
 under the agent's own id, marked as unconfined. It never blocks the agent: whatever
 goes wrong is one line on standard error, and the status is 0.`,
 		Example: `  nd7 record < payload.json`,
-		RunE:    func(*cobra.Command, []string) error { return report(recordHook(agent, os.Stdin)) },
+		RunE:    func(*cobra.Command, []string) error { return reportHook(recordHook(agent, os.Stdin)) },
 	}
 	cmd.Flags().StringVar(&agent, "agent", "", "the agent `NAME` to record it under (default claude)")
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return report(err) })
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return reportHook(err) })
 	return cmd
+}
+
+// reportHook swallows the error, since to an agent a hook's status 2 means "block this tool call".
+func reportHook(err error) error {
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "nd7: not recorded: %s\n", safetext.Short(err.Error(), 300))
+	}
+	return nil
 }
 
 func recordHook(agent string, in io.Reader) error {
@@ -55,10 +55,9 @@ func recordHook(agent string, in io.Reader) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), recordPatience+time.Duration(p.Size>>20)*time.Second/4)
-	defer cancel()
+	patience := recordPatience + time.Duration(p.Size>>20)*time.Second/4
 	if client.Inside() {
-		return recordInside(ctx, agent, p)
+		return recordInside(agent, p, patience)
 	}
 	event := api.Event{Counter: 1, Source: h.Source, Kind: h.Kind, Body: p.JSON}
 	if p.JSON == nil {
@@ -73,25 +72,18 @@ func recordHook(agent string, in io.Reader) error {
 	if err != nil {
 		return err
 	}
-	helper, err := client.Start(ctx, dirs)
-	if err != nil {
-		return err
-	}
-	return helper.Record(ctx, api.Batch{Session: h.Session, Sender: "hook-" + rand.Text()[:16], Events: []api.Event{event}, Activity: h.Activity})
+	sender := "hook-" + strconv.FormatUint(rand.Uint64(), 36)
+	return client.RecordBriefly(dirs, api.Batch{Session: h.Session, Sender: sender, Events: []api.Event{event}, Activity: h.Activity}, patience)
 }
 
-func recordInside(ctx context.Context, agent string, p agents.Payload) error {
+func recordInside(agent string, p agents.Payload, patience time.Duration) error {
 	call := api.HookCall{Agent: agent, Payload: p.JSON}
 	if p.JSON == nil {
 		call.Dropped = p.Size
 	}
-	supervisor, err := client.DialSession(ctx)
-	if err != nil {
-		return err
-	}
-	reply, err := supervisor.Hook(ctx, call)
-	if err == nil {
-		_, err = io.Copy(os.Stdout, bytes.NewReader(reply.Output))
+	reply, err := client.CallSession(api.Hook, call, patience)
+	if len(reply.Output) > 0 {
+		_, err = os.Stdout.Write(reply.Output)
 	}
 	return err
 }

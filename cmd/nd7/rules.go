@@ -14,6 +14,7 @@ import (
 
 func rulesCommand() *cobra.Command {
 	var whose subjectFlags
+	var profile bool
 	cmd := &cobra.Command{
 		Use:   "rules",
 		Short: "List the rules in force, and where each came from",
@@ -22,8 +23,14 @@ func rulesCommand() *cobra.Command {
   nd7 rules --agent claude
   nd7 rules --json | jq '.[] | select(.from == "always")'`,
 		Args: takes(),
-		RunE: invoke(func(in *invocation) error { return printRules(in, &whose) }),
+		RunE: invoke(func(in *invocation) error {
+			if profile {
+				return printProfiles(in, &whose)
+			}
+			return printRules(in, &whose)
+		}),
 	}
+	cmd.Flags().BoolVar(&profile, "profile", false, "print the two Seatbelt profiles that these rules give on macOS")
 	whose.register(cmd)
 	return withJSON(cmd)
 }
@@ -46,6 +53,25 @@ func printRules(in *invocation, whose *subjectFlags) error {
 	in.out.Linef("\n%s", in.out.Paint(out.Bold, "Defaults"))
 	printDefaults(in.out, list)
 	in.out.Linef("\nAll that is not hidden can be read. Any other write, host, port or socket is refused.\n'nd7 why RULE' explains one.")
+	return nil
+}
+
+func printProfiles(in *invocation, whose *subjectFlags) error {
+	s, err := whose.open(in)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	profiles, err := s.Profiles(in.ctx, api.SessionRef{Session: s.session})
+	switch {
+	case err != nil:
+		return err
+	case in.json:
+		return out.JSONList(in.out, profiles)
+	}
+	for _, p := range profiles {
+		in.out.Linef(";;;; The %s profile of %s\n%s", p.ID, s.title, p.Text)
+	}
 	return nil
 }
 

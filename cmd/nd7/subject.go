@@ -12,9 +12,11 @@ import (
 
 	"nd7/helper/api"
 	"nd7/helper/client"
+	"nd7/helper/paths"
 	"nd7/helper/safetext"
 	"nd7/sandbox/policy"
 	"nd7/sandbox/rules"
+	"nd7/sandbox/supervisor"
 )
 
 const aboutSubject = `Inside a sandbox, the rules are that session's. Outside, they are those of
@@ -34,10 +36,14 @@ func (f *subjectFlags) register(cmd *cobra.Command) {
 type rulebook interface {
 	Rules(context.Context, api.SessionRef) ([]api.RuleInForce, error)
 	Why(context.Context, api.Question) (api.Explanation, error)
+	Profiles(context.Context, api.SessionRef) ([]api.Profile, error)
 	Close() error
 }
 
-type nextRun struct{ set *rules.Set }
+type nextRun struct {
+	set *rules.Set
+	dir string // stands for the folder that the session would have
+}
 
 func (r nextRun) Rules(context.Context, api.SessionRef) ([]api.RuleInForce, error) {
 	return r.set.List(), nil
@@ -45,6 +51,10 @@ func (r nextRun) Rules(context.Context, api.SessionRef) ([]api.RuleInForce, erro
 
 func (r nextRun) Why(_ context.Context, q api.Question) (api.Explanation, error) {
 	return r.set.Explain(q.Rule), nil
+}
+
+func (r nextRun) Profiles(context.Context, api.SessionRef) ([]api.Profile, error) {
+	return supervisor.Profiles(r.set, r.dir)
 }
 
 func (nextRun) Close() error { return nil }
@@ -67,8 +77,8 @@ func (f *subjectFlags) open(in *invocation) (subject, error) {
 	case client.Inside() && (future || f.session != ""):
 		return subject{}, usagef("leave out --session, --agent and --project", "inside a sandbox, only this session's rules can be seen")
 	case client.Inside():
-		supervisor, err := client.DialSession(in.ctx)
-		return subject{rulebook: supervisor, title: "this session"}, err
+		inside, err := client.DialSession(in.ctx)
+		return subject{rulebook: inside, title: "this session"}, err
 	case future:
 		return f.openNextRun(in)
 	}
@@ -83,11 +93,12 @@ func (f *subjectFlags) open(in *invocation) (subject, error) {
 }
 
 func (f *subjectFlags) openNextRun(in *invocation) (subject, error) {
-	set, err := rules.Load(rules.Options{Dirs: in.dirs, Project: f.project, Agent: f.agent, Anywhere: true})
+	dir := filepath.Join(paths.TempRoot(), api.RunPrefix+"session")
+	set, err := rules.Load(rules.Options{Dirs: in.dirs, Project: f.project, Agent: f.agent, Anywhere: true, SessionDir: dir})
 	if err != nil {
 		return subject{}, err
 	}
-	s := subject{rulebook: nextRun{set}, title: "a run here", scope: " --always"}
+	s := subject{rulebook: nextRun{set, dir}, title: "a run here", scope: " --always"}
 	switch {
 	case set.Key() == "":
 		s.title, s.scope = "a run in any project", " --everywhere"

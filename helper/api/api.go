@@ -23,8 +23,10 @@ const (
 	Sessions Route[None, []Session]           = "sessions" // newest first, ended ones too
 	Change   Route[RuleChange, Changed]       = "change"
 	Rules    Route[SessionRef, []RuleInForce] = "rules"
+	Profiles Route[SessionRef, []Profile]     = "profiles"
 	Why      Route[Question, Explanation]     = "why"
 	Stop     Route[SessionRef, Session]       = "stop"     // returns once the session has ended
+	Restart  Route[SessionRef, Session]       = "restart"  // returns once the agent runs again
 	Requests Route[SessionRef, []Request]     = "requests" // pending, oldest first; no session means all
 	Answer   Route[RequestAnswer, Answered]   = "answer"
 	Await    Route[Waiter, Outcome]           = "await"
@@ -32,16 +34,19 @@ const (
 	Attach   Stream[Session, None]            = "attach" // a supervisor registers, and stays until it ends
 )
 
-// The supervisor socket takes Change, Rules, Why and these.
+// The supervisor socket takes Change, Rules, Profiles, Why, Restart and these.
 const (
 	Terminate Route[None, None] = "terminate" // begins to end the session
 )
 
-// The session socket takes Rules, Why and these.
+// The session socket takes Rules, Profiles, Why and these.
 const (
 	Hook    Route[HookCall, HookReply] = "hook"
 	Command Route[CommandBody, None]   = "command"
 	Ask     Route[Plea, Outcome]       = "ask"
+	// These two are for macOS.
+	Confine       Route[None, Confinement]  = "confine"
+	SaveGitConfig Route[ConfigChange, None] = "save_git_config"
 )
 
 // None is the body of a call or a reply that has nothing to say.

@@ -12,7 +12,10 @@ const (
 	SourceProxy      = "effect:proxy"
 	SourceSeccomp    = "attempt:seccomp"
 	SourceMask       = "effect:mask"
-	SourceToolPath   = "control:tool-path" // a path in a tool call, checked against the rules
+	SourceToolPath   = "control:tool-path"   // a path in a tool call, checked against the rules
+	SourceToolResult = "control:tool-result" // an error in a tool's result, confirmed by the rules
+	SourceKernelLog  = "effect:kernel-log"
+	SourceFileWatch  = "effect:file-watch"
 	SourceExec       = "intent:nd7-exec"
 	SourceAsk        = "intent:nd7-ask"
 )
@@ -44,6 +47,11 @@ type EndBody struct {
 	Reason string `json:"reason"`
 	Status *int   `json:"status,omitempty"` // as a shell reports it
 	Error  string `json:"error,omitempty"`
+}
+
+// RestartBody is the body of a restart.
+type RestartBody struct {
+	Command []string `json:"command"`
 }
 
 // ToolCall names the tool call during which something happened.

@@ -43,7 +43,7 @@ type Applies string
 const (
 	Now         Applies = "now"
 	NextCommand Applies = "next_command"
-	Restart     Applies = "restart"
+	AtRestart   Applies = "restart"
 )
 
 // Changed is the outcome of a RuleChange.
@@ -69,6 +69,12 @@ type RuleInForce struct {
 	Class   policy.Class  `json:"class"`
 	From    policy.Origin `json:"from"`
 	Why     string        `json:"why,omitempty"`
+}
+
+// A Profile is a Seatbelt profile, safe to show. Its ID is "agent" or "command".
+type Profile struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
 }
 
 // A Question is nd7 why.

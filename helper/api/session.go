@@ -39,9 +39,11 @@ type Session struct {
 	Frames  uint64 `json:"frames,omitempty"`
 
 	// While it runs:
-	PID      int            `json:"pid,omitempty"`      // of the supervisor
-	Rules    []policy.Entry `json:"rules,omitempty"`    // the user's own
-	Requests int            `json:"requests,omitempty"` // pending
+	PID   int            `json:"pid,omitempty"`   // of the supervisor
+	Rules []policy.Entry `json:"rules,omitempty"` // the user's own
+	// Restartable is set if nd7 can resume the agent's conversation.
+	Restartable bool `json:"restartable,omitempty"`
+	Requests    int  `json:"requests,omitempty"` // pending
 
 	// Once it has ended:
 	End *EndBody `json:"end,omitempty"`
@@ -93,4 +95,18 @@ type Plea struct {
 	Rule   policy.Rule   `json:"rule"`
 	Reason string        `json:"reason,omitempty"`
 	Wait   time.Duration `json:"wait"`
+}
+
+// Confinement is how nd7-exec puts a command under the session's present rules.
+type Confinement struct {
+	// Args are for sandbox-exec, up to the command.
+	Args []string `json:"args"`
+}
+
+// A ConfigChange asks the supervisor to save a git config file, which it does if
+// the file still holds Before and only harmless keys change.
+type ConfigChange struct {
+	File   string `json:"file"`
+	Before []byte `json:"before"` // null if there was no file
+	After  []byte `json:"after"`
 }

@@ -34,8 +34,7 @@ type Client struct {
 
 // Inside reports whether this process is in a session's sandbox.
 func Inside() bool {
-	_, err := os.Lstat(paths.SessionSocket)
-	return err == nil
+	return sessionSocket() != ""
 }
 
 // Dial connects to the helper, or returns ErrNotRunning.
@@ -48,14 +47,14 @@ func Start(ctx context.Context, d paths.Dirs) (*Client, error) { return helperCl
 func DialSession(ctx context.Context) (*Client, error) {
 	return newClient(ctx, "this session's supervisor", "see whether 'nd7 run' is suspended or has ended",
 		func(ctx context.Context) (*os.File, error) {
-			f, err := socket.Dial(ctx, paths.SessionSocket)
-			if errors.Is(err, fs.ErrNotExist) {
+			path := sessionSocket()
+			if path == "" {
 				return nil, &api.Error{
 					Code: api.CodeNotFound, Message: "this is not inside a session",
 					Advice: "run it under 'nd7 run'; from outside, 'nd7 allow' changes the rules",
 				}
 			}
-			return f, err
+			return socket.Dial(ctx, path)
 		})
 }
 

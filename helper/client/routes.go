@@ -68,9 +68,19 @@ func (c *Client) Why(ctx context.Context, q api.Question) (api.Explanation, erro
 	return call(ctx, c, repeatable, api.Why, q)
 }
 
+// Profiles returns the Seatbelt profiles that a session's rules give.
+func (c *Client) Profiles(ctx context.Context, ref api.SessionRef) ([]api.Profile, error) {
+	return call(ctx, c, repeatable, api.Profiles, ref)
+}
+
 // Stop ends a session, and returns once it has ended.
 func (c *Client) Stop(ctx context.Context, ref api.SessionRef) (api.Session, error) {
 	return call(ctx, c, onlyOnce, api.Stop, ref)
+}
+
+// Restart starts a session's agent again, with its conversation resumed, and returns once it runs.
+func (c *Client) Restart(ctx context.Context, ref api.SessionRef) (api.Session, error) {
+	return call(ctx, c, onlyOnce, api.Restart, ref)
 }
 
 // Requests lists the pending requests, oldest first.

@@ -4,8 +4,11 @@ package paths
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"syscall"
 )
 
 // Dirs are the folders that all of nd7's paths derive from.
@@ -88,6 +91,37 @@ func (d Dirs) Wake(id string) string { return d.SupervisorSocket(id) + ".wake" }
 // SessionSocket is where a Linux session finds its supervisor. Only root could
 // make that file outside a session, so no variable is needed to tell the two apart.
 const SessionSocket = "/dev/nd7.sock"
+
+// TempRoot holds a folder for each of the user's running sessions, of which each
+// sees only its own. It heeds no variable, and has no link in it.
+func TempRoot() string {
+	tmp, err := filepath.EvalSymlinks("/tmp")
+	if err != nil {
+		tmp = "/tmp"
+	}
+	return filepath.Join(tmp, "nd7-"+strconv.Itoa(os.Getuid()))
+}
+
+// MakeTempRoot returns TempRoot once it is a folder that no other user can enter.
+func MakeTempRoot() (string, error) {
+	root := TempRoot()
+	if err := os.Mkdir(root, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	var st syscall.Stat_t
+	if syscall.Lstat(root, &st) != nil || st.Mode&(syscall.S_IFMT|0o077) != syscall.S_IFDIR || int(st.Uid) != os.Geteuid() {
+		return "", fmt.Errorf("%s is not a folder that is yours alone", root)
+	}
+	return root, nil
+}
+
+// SocketOfSupervisor is the session socket, on macOS, of the nd7 run with that pid.
+func SocketOfSupervisor(pid int) string { return filepath.Join(TempRoot(), strconv.Itoa(pid)+".sock") }
+
+// SocketOfSession is a link to that socket, for a process that has lost its ancestors.
+func SocketOfSession(id string) string {
+	return filepath.Join(TempRoot(), filepath.Base(id), "session.sock")
+}
 
 // Binary returns the path of one of nd7's programs, which stand side by side
 // wherever the links to them are.

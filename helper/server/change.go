@@ -140,7 +140,7 @@ func (s *server) tellAll(c api.RuleChange, changed api.Changed) (_ api.Changed, 
 }
 
 func merge(into *api.Changed, more api.Changed) {
-	sooner := []api.Applies{api.Now, api.NextCommand, api.Restart}
+	sooner := []api.Applies{api.Now, api.NextCommand, api.AtRestart}
 	if slices.Index(sooner, more.Applies) > slices.Index(sooner, into.Applies) {
 		into.Applies = more.Applies
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -135,6 +136,9 @@ func (s *server) watchSocket(r *session, delay time.Duration) {
 func (s *server) bury(id string) {
 	err := s.recorder.With(id, func(l *recorder.Log) error {
 		defer s.dismiss(id)
+		if err := s.unspool(id, l); err != nil && !errors.Is(err, chain.ErrDamaged) {
+			return err
+		}
 		if info, err := sessions.Read(s.dirs, id); !errors.Is(err, fs.ErrNotExist) && info.End == nil {
 			end, err := recorder.Event(api.SourceHelper, chain.KindSessionEnd, api.EndBody{Reason: api.EndInterrupted})
 			if err == nil {
@@ -146,6 +150,7 @@ func (s *server) bury(id string) {
 				return err // The socket stays, so that the next helper tries again.
 			}
 		}
+		os.Remove(s.dirs.Spool(id))
 		os.Remove(s.dirs.Suspended(id))
 		os.Remove(s.dirs.SupervisorSocket(id))
 		return nil
@@ -153,6 +158,23 @@ func (s *server) bury(id string) {
 	if s.life.Err() == nil {
 		warn(id, err)
 	}
+}
+
+// unspool writes the events that a supervisor could not deliver before it ended.
+func (s *server) unspool(id string, l *recorder.Log) error {
+	data, err := os.ReadFile(s.dirs.Spool(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var b api.Batch
+	if err == nil && json.Unmarshal(data, &b) != nil { // the disk filled as it was written
+		b.Events = make([]api.Event, 1)
+		b.Events[0], err = recorder.Event(api.SourceHelper, chain.KindGap, api.GapBody{Reason: "the session's last events were cut short", Bytes: int64(len(data))})
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(l.Append(b.Sender, b.Events...), l.Close())
 }
 
 // adopt takes over the sessions that an earlier helper left, before any client is served.

@@ -110,9 +110,11 @@ func (s *server) routes() api.Mux {
 	api.Attach.Handle(mux, s.attach)
 	api.Sessions.Handle(mux, s.list)
 	api.Change.Handle(mux, s.change)
-	api.Rules.Handle(mux, s.rules)
+	relay(s, mux, api.Rules)
+	relay(s, mux, api.Profiles)
 	api.Why.Handle(mux, s.why)
 	api.Stop.Handle(mux, s.stop)
+	relay(s, mux, api.Restart)
 	api.Requests.Handle(mux, s.requests)
 	api.Answer.Handle(mux, s.answer)
 	api.Await.Handle(mux, s.await)
@@ -159,7 +161,7 @@ func (s *server) accept(mux api.Mux) {
 func (s *server) serve(mux api.Mux, conn *net.UnixConn) {
 	who, err := peer.Of(conn)
 	if err == nil {
-		err = who.Check()
+		err = checkPeer(who)
 	}
 	if err == nil {
 		mux.Serve(context.Background(), api.NewConn(conn))

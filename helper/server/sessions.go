@@ -76,12 +76,15 @@ func (s *server) resolve(ref, hint string) (*session, error) {
 
 const hintSessions = "'nd7 sessions' lists the sessions, and 'nd7 run' starts one"
 
-func (s *server) rules(ctx context.Context, ref api.SessionRef) ([]api.RuleInForce, error) {
-	r, err := s.resolve(ref.Session, hintSessions)
-	if err != nil {
-		return nil, err
-	}
-	return call(ctx, s, r, api.Rules, api.SessionRef{Session: r.id})
+// relay has a route answered by the supervisor of the session that it names.
+func relay[Reply any](s *server, mux api.Mux, route api.Route[api.SessionRef, Reply]) {
+	route.Handle(mux, func(ctx context.Context, ref api.SessionRef) (reply Reply, err error) {
+		r, err := s.resolve(ref.Session, hintSessions)
+		if err != nil {
+			return reply, err
+		}
+		return call(ctx, s, r, route, api.SessionRef{Session: r.id})
+	})
 }
 
 func (s *server) why(ctx context.Context, q api.Question) (api.Explanation, error) {

@@ -6,13 +6,11 @@ import (
 	"net"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"nd7/chain"
 	"nd7/helper/api"
 	"nd7/helper/paths"
-	"nd7/sandbox/internal/backend"
 	"nd7/sandbox/policy"
 )
 
@@ -42,6 +40,7 @@ func (s *session) listenForHelper() (l *net.UnixListener, err error) {
 func (s *session) serveHelper(l net.Listener) {
 	mux := s.explainingMux()
 	api.Change.Handle(mux, s.change)
+	api.Restart.Handle(mux, s.restart)
 	api.Terminate.Handle(mux, s.terminate)
 	accept(l, func(c net.Conn) { go mux.Serve(context.Background(), api.NewConn(c)) })
 }
@@ -63,6 +62,7 @@ func accept(l net.Listener, serve func(net.Conn)) {
 func (s *session) explainingMux() api.Mux {
 	mux := api.Mux{}
 	api.Rules.Handle(mux, func(context.Context, api.SessionRef) ([]api.RuleInForce, error) { return s.rules.List(), nil })
+	api.Profiles.Handle(mux, func(context.Context, api.SessionRef) ([]api.Profile, error) { return Profiles(s.rules, s.dir) })
 	api.Why.Handle(mux, func(_ context.Context, q api.Question) (api.Explanation, error) {
 		if err := q.Rule.Validate(); err != nil {
 			return api.Explanation{}, err
@@ -84,7 +84,9 @@ func (s *session) change(_ context.Context, c api.RuleChange) (api.Changed, erro
 		if applies, err = s.enforce(c.Rule.Kind); done.Applies == api.Now {
 			done.Applies = applies
 		}
-		s.applied = done.Applies
+		if s.applied = done.Applies; done.Applies == api.NextCommand && c.Rule.Kind != policy.Port {
+			done.Notes = append(done.Notes, "Commands that are running, and the agent's own file tools, keep the old rules until 'nd7 restart "+s.id+"'.")
+		}
 		kind := chain.KindGrant
 		if c.Rule.Effect == policy.Deny {
 			kind = chain.KindRevoke
@@ -102,10 +104,12 @@ func (s *session) change(_ context.Context, c api.RuleChange) (api.Changed, erro
 }
 
 // enforce brings the kernel and the open streams in line with the rules. The caller holds changeMu.
-func (s *session) enforce(kind policy.Kind) (api.Applies, error) {
+func (s *session) enforce(kind policy.Kind) (applies api.Applies, err error) {
 	s.denials.flush()
-	s.proxy.Recheck()
-	applies, err := s.sandbox.Apply(kind)
+	if applies = api.Now; s.current != nil {
+		s.current.proxy.Recheck()
+		applies, err = s.current.sandbox.Apply(kind)
+	}
 	s.mu.Lock()
 	s.info.Rules = s.rules.Own()
 	s.mu.Unlock()
@@ -142,12 +146,6 @@ func (s *session) announceRules() {
 	}
 }
 
-func (s *session) rulesChanged() {
-	s.changeMu.Lock()
-	defer s.changeMu.Unlock()
-	s.announceRules()
-}
-
 // reapply enforces rules that changed with no call, by lapsing or in the store.
 func (s *session) reapply() {
 	s.changeMu.Lock()
@@ -160,7 +158,6 @@ func (s *session) reapply() {
 
 // catchUp reads the stored rules, which a helper may have changed as it died.
 func (s *session) catchUp() {
-	<-s.started
 	if err := s.rules.Refresh(); err != nil {
 		s.Notice(err.Error())
 	}
@@ -168,11 +165,10 @@ func (s *session) catchUp() {
 }
 
 func (s *session) terminate(context.Context, api.None) (api.None, error) {
-	if !s.stopping.Swap(true) {
-		// Each fails only if all has ended already.
-		_ = s.sandbox.Signal(syscall.SIGTERM, backend.Everything)
-		_ = s.sandbox.Signal(syscall.SIGCONT, backend.Everything)
-		time.AfterFunc(stopGrace, func() { _ = s.sandbox.Signal(syscall.SIGKILL, backend.Everything) })
+	s.changeMu.Lock()
+	defer s.changeMu.Unlock()
+	if !s.stopping.Swap(true) && s.current != nil {
+		s.current.end()
 	}
 	return api.None{}, nil
 }

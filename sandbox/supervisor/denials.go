@@ -65,8 +65,6 @@ func (t *tally) add(key repeatKey, body api.DenialBody) {
 	}
 }
 
-func newDenials(s *session) *denials { return &denials{session: s} }
-
 // Denied implements backend.Observer.
 func (s *session) Denied(d backend.Denial) { s.denials.add(d, "") }
 
@@ -87,7 +85,7 @@ func (ds *denials) add(d backend.Denial, reason string) api.DenialBody {
 		}
 	}
 	if r := ds.repeats[key]; r != nil && d.Op != opAsk {
-		r.body.Count++
+		r.body.Count += body.Count
 		return body
 	}
 	record(ds.session.recorder, d.Source, chain.KindDenial, body)
@@ -110,7 +108,7 @@ func (ds *denials) word(d backend.Denial) api.DenialBody {
 	}
 	body := api.DenialBody{
 		Kind: q.Kind, Target: q.Rule().Target, Op: d.Op, Class: decision.Class, Why: decision.Why,
-		Who: s.describe().Agent, Tool: s.tool(), Count: 1,
+		Who: s.describe().Agent, Tool: s.tool(), Count: max(d.Count, 1),
 	}
 	if q.Target != d.Query.Target {
 		body.Path = d.Query.Target

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -14,8 +15,9 @@ import (
 )
 
 // environment is the user's, less secrets, with what nd7 and the adapter set.
-func (s *session) environment(agent map[string]string) []string {
-	tmp, proxyURL := s.dir+"/tmp", "http://"+s.sandbox.ProxyAddress()
+func (l *launch) environment(agent map[string]string) []string {
+	s, tmp := l.session, l.dir+"/tmp"
+	proxyURL, pathPrefix := l.sandbox.Environment(s.dir)
 	const local = "localhost,127.0.0.1,::1"
 	set := map[string]string{
 		"ND7_SESSION": s.id, "TMPDIR": tmp, "TMP": tmp, "TEMP": tmp, "TMPPREFIX": tmp + "/zsh",
@@ -29,6 +31,9 @@ func (s *session) environment(agent map[string]string) []string {
 		if self, err := paths.Binary("nd7"); err == nil {
 			set["PATH"] = os.Getenv("PATH") + ":" + filepath.Dir(self)
 		}
+	}
+	if pathPrefix != "" {
+		set["PATH"] = pathPrefix + ":" + cmp.Or(set["PATH"], os.Getenv("PATH"), "/usr/bin:/bin")
 	}
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")

@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/term"
+
 	"golang.org/x/sys/unix"
 
 	"nd7/helper/api"
@@ -18,11 +20,13 @@ import (
 // of, so signals, stops and the terminal are passed along.
 type job struct {
 	*session
+	sandbox  backend.Sandbox
 	signals  chan os.Signal
-	terminal int  // the controlling one, or -1
-	wants    bool // the program is to have the terminal whenever this job has
-	holds    bool // it has it now
-	asked    bool // a stop was passed on to it
+	modes    *term.State // as the terminal was before the first launch
+	terminal int         // the controlling one, or -1
+	wants    bool        // the program is to have the terminal whenever this job has
+	holds    bool        // it has it now
+	asked    bool        // a stop was passed on to it
 }
 
 // forwarded says who gets each signal. A terminal sends its signals to a whole group.
@@ -62,6 +66,11 @@ func (j *job) takeTerminal() bool {
 	_, outErr := unix.IoctlGetInt(1, unix.TIOCGPGRP)
 	j.wants = j.terminal >= 0 && inErr == nil && outErr == nil
 	j.holds = j.wants && inForeground(j.terminal)
+	if j.holds && j.modes == nil {
+		j.modes, _ = term.GetState(j.terminal) // without them, a restart leaves the modes alone
+	} else if j.holds {
+		_ = term.Restore(j.terminal, j.modes) // the program may have been killed in raw mode
+	}
 	return j.holds
 }
 
@@ -73,8 +82,12 @@ func (j *job) releaseTerminal() {
 	}
 }
 
+// heedStops undoes the ignoring of SIGTTOU, which the next launch would inherit.
+func (j *job) heedStops() { signal.Notify(j.signals, syscall.SIGTTOU) }
+
 // wait returns when the program has ended.
-func (j *job) wait() (Exit, error) {
+func (j *job) wait(sandbox backend.Sandbox) (Exit, error) {
+	j.sandbox = sandbox
 	signal.Ignore(syscall.SIGTTOU) // a notice may be written from the background
 	for {
 		select {
@@ -88,13 +101,13 @@ func (j *job) wait() (Exit, error) {
 			switch {
 			case !ok:
 				return Exit{}, api.Failf("'nd7 show "+j.id+"' shows how far it got", "the sandbox ended before its program did")
-			case status.Stopped():
-				j.stopped(status.StopSignal())
 			case status.Signaled():
 				sig := status.Signal()
 				return Exit{Status: statusFromSignal + int(sig), Signal: sig, interrupted: sig == syscall.SIGINT && j.holds}, nil
-			default:
+			case status.Exited():
 				return Exit{Status: status.ExitStatus()}, nil
+			default:
+				j.stopped(status.StopSignal())
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // A gate answers the proxy from the session's rules.
-type gate struct{ *session }
+type gate struct{ *launch }
 
 func (g gate) Allowed(q policy.Query) policy.Decision { return g.rules.Decide(q) }
 

@@ -1,3 +1,5 @@
+//go:build !nd7standin
+
 package supervisor
 
 import (
@@ -7,9 +9,10 @@ import (
 	"nd7/sandbox/internal/linux"
 )
 
-// Reexec must be the first thing that nd7's main calls. It never returns in the
-// copy of nd7 that is a sandbox's init.
-func Reexec() { linux.Reexec() }
+// seatbelt says which back end this build has.
+const seatbelt = false
+
+func reexecBackend() { linux.Reexec() }
 
 func newSandbox() (backend.Sandbox, error) { return linux.New() }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nd7/helper/api"
+	"nd7/sandbox/internal/backend"
 )
 
 // findProgram looks for a program as a shell does.
@@ -38,8 +39,8 @@ func cannotRun(name string, errno syscall.Errno) (status int, err error) {
 
 // takePipes keeps inherited descriptors from the session and the helper, since a
 // file's or a socket's would be a way out. It returns the unnamed pipes among
-// them, which <(...) and make's jobserver need. Each is named by its number.
-func takePipes() (pipes []*os.File) {
+// them, which <(...) and make's jobserver need.
+func takePipes() (pipes []backend.Pipe) {
 	entries, _ := os.ReadDir("/dev/fd")
 	for _, e := range entries {
 		fd, err := strconv.Atoi(e.Name())
@@ -49,7 +50,7 @@ func takePipes() (pipes []*os.File) {
 		syscall.CloseOnExec(fd)
 		var st syscall.Stat_t
 		if name, _ := os.Readlink("/dev/fd/" + e.Name()); syscall.Fstat(fd, &st) == nil && st.Mode&syscall.S_IFMT == syscall.S_IFIFO && !filepath.IsAbs(name) {
-			pipes = append(pipes, os.NewFile(uintptr(fd), e.Name()))
+			pipes = append(pipes, backend.Pipe{Number: fd, File: os.NewFile(uintptr(fd), "pipe")})
 		}
 	}
 	return pipes

@@ -25,7 +25,7 @@ import (
 	"nd7/helper/safetext"
 	"nd7/sandbox/agents"
 	"nd7/sandbox/internal/backend"
-	"nd7/sandbox/internal/proxy"
+	"nd7/sandbox/internal/probe"
 	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 	"nd7/sandbox/rules"
@@ -50,6 +50,13 @@ type Options struct {
 	Messages io.Writer
 }
 
+// Reexec must be the first thing that nd7's main calls. It never returns in a copy
+// of nd7 that was started to play a part in a sandbox.
+func Reexec() {
+	reexecBackend()
+	probe.Reexec()
+}
+
 // An Exit is how the program ended.
 type Exit struct {
 	Status int            // as a shell reports it
@@ -58,36 +65,43 @@ type Exit struct {
 	interrupted bool
 }
 
-// A session is one run.
+// A session is one nd7 run. Its program is launched once, and again at each restart.
 type session struct {
 	id, dir  string
 	opts     Options
 	program  string // the file to run
 	agent    *agents.Agent
 	rules    *rules.Set
-	sandbox  backend.Sandbox
-	proxy    *proxy.Proxy
 	recorder *recorder
 	denials  *denials
-	started  chan struct{} // closed once the program runs
-	stopping atomic.Bool   // nd7 stop was called
+	stopping atomic.Bool // nd7 stop was called
 
-	changeMu sync.Mutex // orders changes of rules, and guards the next three
-	lapse    *time.Timer
-	known    []policy.Entry // the rules that will lapse
-	applied  api.Applies    // of the last change
+	changeMu  sync.Mutex // orders changes of rules and launches, and guards the next five
+	current   *launch    // nil between launches
+	restarted chan error // set while a restart is under way
+	lapse     *time.Timer
+	known     []policy.Entry // the rules that will lapse
+	applied   api.Applies    // of the last change
 
-	mu      sync.Mutex // guards the rest
-	info    api.Session
-	tools   []*api.ToolCall // the calls in progress, latest last
-	changed chan struct{}   // closed, and replaced, when the rules change
+	mu           sync.Mutex // guards the rest
+	info         api.Session
+	conversation string          // the agent's own id for it
+	tools        []*api.ToolCall // the calls in progress, latest last
+	changed      chan struct{}   // closed, and replaced, when the rules change
+}
+
+func newSession(o Options) *session {
+	var random [5]byte
+	rand.Read(random[:])
+	s := &session{id: api.RunPrefix + hex.EncodeToString(random[:]), opts: o, changed: make(chan struct{})}
+	s.dir, s.denials = filepath.Join(paths.TempRoot(), s.id), &denials{session: s}
+	return s
 }
 
 // Run runs a program in a new session and returns when all of it has ended and
 // is recorded. With an error, the status is one of nd7's own.
 func Run(o Options) (Exit, error) {
-	s := &session{id: newID(), opts: o, started: make(chan struct{}), changed: make(chan struct{})}
-	s.dir = filepath.Join(rules.TempRoot(), s.id)
+	s := newSession(o)
 	exit, err := s.run()
 	if err != nil {
 		exit = Exit{Status: cmp.Or(exit.Status, StatusFailed)}
@@ -98,25 +112,23 @@ func Run(o Options) (Exit, error) {
 	return exit, err
 }
 
-func newID() string {
-	var random [5]byte
-	rand.Read(random[:])
-	return api.RunPrefix + hex.EncodeToString(random[:])
-}
-
 func (s *session) run() (exit Exit, err error) {
 	if client.Inside() {
 		return exit, api.Failf("run the program directly; it is confined already", "this is inside a session, and sessions do not nest")
 	}
 	pipes := takePipes()
-	job := watchSignals(s)
 	if s.program, exit.Status, err = findProgram(s.opts.Command[0]); err != nil {
 		return exit, err
 	}
-	if s.sandbox, err = newSandbox(); err != nil {
+	if err := checkOnce(s.opts.Dirs); err != nil {
 		return exit, err
 	}
-	defer s.sandbox.Close()
+	job := watchSignals(s)
+	sandbox, err := newSandbox()
+	if err != nil {
+		return exit, err
+	}
+	defer sandbox.Close()
 	if err := s.loadRules(); err != nil {
 		return exit, err
 	}
@@ -124,43 +136,26 @@ func (s *session) run() (exit Exit, err error) {
 	if err != nil {
 		return exit, err
 	}
-	defer func() {
-		s.sandbox.Close() // first, so that nothing is still writing there
-		removeDir()
-	}()
-	spec, unhooked, err := s.prepare()
+	defer removeDir()
+	l, err := s.prepare(sandbox, s.opts.Command[1:])
 	if err != nil {
 		return exit, err
 	}
-	defer s.proxy.Close()
 	control, err := s.listenForHelper()
 	if err != nil {
 		return exit, err
 	}
-	s.begin(spec)
-	if unhooked != "" {
-		s.Notice(unhooked + ", so its prompts and tool calls will be missing from the record")
-		s.Lost(unhooked)
-	}
-	spec.Pipes, spec.Foreground, spec.Ready = pipes, job.takeTerminal(), s.recorder.awaitFirstTry
-	listeners, err := s.sandbox.Start(spec)
-	defer job.releaseTerminal()
-	if noExec := (*backend.ExecError)(nil); errors.As(err, &noExec) {
-		exit.Status, err = cannotRun(s.opts.Command[0], noExec.Errno)
-	}
-	if err != nil {
-		return exit, err
-	}
-	for _, f := range pipes {
-		f.Close()
-	}
-	close(s.started)
-	s.rulesChanged()
-	go s.proxy.Serve(listeners.Proxy)
-	go s.serveInside(listeners.Session)
+	s.begin(l.spec)
 	go s.serveHelper(control)
-	defer s.sandbox.Flush()
-	return job.wait()
+	for l.spec.Pipes = pipes; ; {
+		if exit, err = l.run(job); err != nil || !s.restarting() {
+			return exit, err
+		}
+		job.heedStops()
+		if l, err = s.relaunch(); err != nil {
+			return Exit{}, err
+		}
+	}
 }
 
 func (s *session) loadRules() (err error) {
@@ -192,41 +187,6 @@ func (s *session) loadRules() (err error) {
 	return nil
 }
 
-// prepare makes all that the program needs to start.
-func (s *session) prepare() (spec backend.Spec, unhooked string, err error) {
-	s.denials = newDenials(s)
-	if s.proxy, err = proxy.New(gate{s}, os.Getenv); err != nil {
-		return spec, "", err
-	}
-	setup := s.rules.Setup()
-	for _, dir := range append([]string{setup.CacheDir}, setup.Dirs...) {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return spec, "", api.Failf("nd7 needs to write there", "%v", err)
-		}
-	}
-	spec = backend.Spec{Path: s.program, Args: s.opts.Command, Rules: s.rules, SessionDir: s.dir, Proxy: s.proxy, Observer: s}
-	if spec.Dir, err = os.Getwd(); err != nil {
-		return spec, "", err
-	}
-	plan, err := s.plan()
-	spec.Args, spec.Env = append([]string{s.opts.Command[0]}, plan.Args...), s.environment(plan.Env)
-	return spec, plan.Unhooked, err
-}
-
-func (s *session) plan() (agents.Plan, error) {
-	if s.agent == nil {
-		return agents.Plan{Args: s.opts.Command[1:]}, nil
-	}
-	l := agents.Launch{Args: s.opts.Command[1:], Dir: s.dir, TempDir: s.dir + "/tmp", Getenv: os.Getenv}
-	for name, file := range map[string]*string{"nd7": &l.ND7, "nd7-exec": &l.Exec} {
-		var err error
-		if *file, err = paths.Binary(name); err != nil || !realpath.Exists(*file) {
-			return agents.Plan{}, api.Failf("install nd7's programs together, as 'go install ./cmd/...' does", "%s is missing", *file)
-		}
-	}
-	return s.agent.Launch(l)
-}
-
 // begin opens the session's record.
 func (s *session) begin(spec backend.Spec) {
 	name := filepath.Base(s.opts.Command[0])
@@ -235,7 +195,7 @@ func (s *session) begin(spec backend.Spec) {
 	}
 	s.info = api.Session{
 		ID: s.id, State: api.Working, Agent: name, Project: s.rules.Root(), Key: s.rules.Key(), Command: s.opts.Command,
-		Confined: true, Started: time.Now().UnixNano(), PID: os.Getpid(), Rules: s.rules.Own(),
+		Confined: true, Started: time.Now().UnixNano(), PID: os.Getpid(), Rules: s.rules.Own(), Restartable: s.agent != nil,
 	}
 	withheld := s.withheld()
 	s.recorder = newRecorder(s)
@@ -258,6 +218,7 @@ func (s *session) finish(exit Exit, err error) {
 	case exit.Signal != 0:
 		end.Reason = api.EndSignal
 	}
+	s.endRestart(cmp.Or(err, errors.New("the session has ended")))
 	s.denials.flush()
 	if s.recorder.close(end) {
 		os.Remove(s.opts.Dirs.SupervisorSocket(s.id))

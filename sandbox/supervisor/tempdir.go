@@ -9,18 +9,15 @@ import (
 	"time"
 
 	"nd7/helper/api"
+	"nd7/helper/paths"
 )
 
 // makeSessionDir makes the session's folder, with its TMPDIR in it, and holds a
 // lock on it by which a later run tells it from one that a crash left behind.
 func makeSessionDir(dir string) (remove func(), err error) {
-	root := filepath.Dir(dir)
-	if err := os.Mkdir(root, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, api.Failf("nd7 needs to write in "+filepath.Dir(root), "%v", err)
-	}
-	var st syscall.Stat_t
-	if syscall.Lstat(root, &st) != nil || st.Mode&(syscall.S_IFMT|0o077) != syscall.S_IFDIR || int(st.Uid) != os.Geteuid() {
-		return nil, api.Failf("have it removed, and nd7 will make it anew", "%s is not a folder that is yours alone", root)
+	root, err := paths.MakeTempRoot()
+	if err != nil {
+		return nil, api.Failf("nd7 needs to make that folder itself; if it is there, have it removed", "%v", err)
 	}
 	if err := os.MkdirAll(dir+"/tmp", 0o700); err != nil {
 		return nil, err

@@ -62,15 +62,15 @@ func (g group) deed() string {
 	return deed
 }
 
-// note tells the model what was refused since it was last told, or gives "".
-func (ds *denials) note() string {
+// note tells the model what was refused since it was last told, if anything.
+func (ds *denials) note() []string {
 	ds.mu.Lock()
 	fresh := ds.fresh
 	ds.fresh = tally{}
 	ds.mu.Unlock()
 	groups := fresh.groups(ds.session.usable)
 	if len(groups) == 0 {
-		return ""
+		return nil
 	}
 	var b strings.Builder
 	b.WriteString("nd7, the sandbox around this session, refused the following, whatever the error message said:\n")
@@ -87,7 +87,7 @@ func (ds *denials) note() string {
 	}
 	b.WriteString("Only the user can allow these. Do not try to get around the sandbox: go on without, or ask. " +
 		"nd7 ask waits for the answer and exits 0 once it is granted; then try again.")
-	return b.String()
+	return []string{b.String()}
 }
 
 // usable reports whether a rule has been granted since it was denied, as a held connection's has.

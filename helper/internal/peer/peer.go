@@ -2,8 +2,6 @@
 package peer
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"syscall"
 )
@@ -24,16 +22,4 @@ func Of(conn syscall.Conn) (p Peer, err error) {
 		return p, failed
 	}
 	return p, os.NewSyscallError("getsockopt", err)
-}
-
-// Check says why the peer may not change the user's rules, if it may not. The
-// same uid is not enough, since a sandboxed agent has it too.
-func (p Peer) Check() error {
-	switch {
-	case p.UID != os.Geteuid():
-		return fmt.Errorf("it is user %d, and the helper serves user %d", p.UID, os.Geteuid())
-	case p.PID == 0:
-		return errors.New("it is in another PID namespace")
-	}
-	return unconfined(p.PID)
 }

@@ -10,7 +10,3 @@ func credentials(fd int) (Peer, error) {
 	pid, err := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
 	return Peer{UID: int(cred.Uid), PID: pid}, err
 }
-
-// unconfined does not tell a process under Seatbelt from any other. Only its
-// profile keeps it from the control socket.
-func unconfined(int) error { return nil }

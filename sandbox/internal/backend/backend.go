@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
+	"strings"
 	"syscall"
 
 	"nd7/helper/api"
@@ -20,10 +22,17 @@ type Sandbox interface {
 	// Start confines and starts the program. If the program itself cannot be
 	// run, the error is an *ExecError.
 	Start(Spec) (Listeners, error)
-	// ProxyAddress is where the session's clients find the proxy.
-	ProxyAddress() string
+	// Environment says where the session's clients find the proxy, and which
+	// folder, if any, goes first on their PATH.
+	Environment(sessionDir string) (proxyURL, pathPrefix string)
+	// Routes adds the back end's own calls to the session socket.
+	Routes(api.Mux)
 	// Apply brings the sandbox in line with its rules, which have changed.
 	Apply(policy.Kind) (api.Applies, error)
+	// Stale reports whether the rules allow what the agent's own process still cannot do.
+	Stale(policy.Query) bool
+	// SeesAll is false if denials can go unreported, and must be inferred too.
+	SeesAll() bool
 	// Flush reports the denials that have happened and are not yet reported.
 	Flush()
 	// Via names the program that connected to the proxy from client, or gives "".
@@ -59,16 +68,25 @@ type Spec struct {
 	Dir       string
 	// Foreground gives the program the terminal on standard input.
 	Foreground bool
-	// Pipes are inherited descriptors past the first three, which keep their numbers.
-	Pipes []*os.File
+	Pipes      []Pipe
 
 	Rules *rules.Set
 	// SessionDir is rules.Options.SessionDir.
 	SessionDir string
-	Proxy      *proxy.Proxy
-	Observer   Observer
+	// KeepDir is where content that nd7 takes out of a file is kept.
+	KeepDir string
+	// UsesExec is set if the program's commands go through nd7-exec.
+	UsesExec bool
+	Proxy    *proxy.Proxy
+	Observer Observer
 	// Ready is called when all else is set up, and returns when the program may start.
 	Ready func()
+}
+
+// A Pipe is a descriptor of the program's past the first three.
+type Pipe struct {
+	Number int
+	File   *os.File
 }
 
 // Listeners are the sockets on which the session reaches its supervisor.
@@ -83,6 +101,7 @@ type Denial struct {
 	Op       string // such as open, rename or connect
 	Source   string // of the frame: the route that saw it
 	Via      string // the program that did it, if it is not the agent
+	Count    uint64 // if it stands for several
 	// Probe marks a look that programs take in passing, such as test -w.
 	Probe bool
 	// Final marks what no grant would allow.
@@ -105,3 +124,25 @@ type Observer interface {
 type ExecError struct{ Errno syscall.Errno }
 
 func (e *ExecError) Error() string { return e.Errno.Error() }
+
+// MaxMixed is the largest file that mixes data with code whose change is checked.
+const MaxMixed = 64 << 20
+
+// Place puts fd at that number in a table for syscall.ProcAttr.
+func Place(files []uintptr, number int, fd uintptr) []uintptr {
+	for len(files) <= number {
+		files = append(files, ^uintptr(0)) // closed
+	}
+	files[number] = fd
+	return files
+}
+
+// Command returns the name by which a request speaks of a process, or "" for a
+// shell or the like, which only runs others.
+func Command(process string) string {
+	name, _, _ := strings.Cut(process, " ") // npm calls itself "npm install"
+	if slices.Contains([]string{"sh", "bash", "dash", "zsh", "fish", "nd7-exec", "env", "timeout", "xargs", "nohup"}, name) {
+		return ""
+	}
+	return name
+}

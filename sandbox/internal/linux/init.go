@@ -121,7 +121,7 @@ func (p *initProcess) handle(call string, args []string, fds []int) ([]int, erro
 func startCall(spec backend.Spec) (words []string, pipes []int) {
 	words = []string{callStart, spec.Path, spec.Dir, strconv.FormatBool(spec.Foreground), strconv.Itoa(len(spec.Args))}
 	for _, f := range spec.Pipes[:min(len(spec.Pipes), maxRights)] {
-		words, pipes = append(words, f.Name()), append(pipes, int(f.Fd()))
+		words, pipes = append(words, strconv.Itoa(f.Number)), append(pipes, int(f.File.Fd()))
 	}
 	return slices.Concat(words, spec.Args, spec.Env), pipes
 }
@@ -132,10 +132,7 @@ func (p *initProcess) startProgram(words []string, pipes []int) ([]int, error) {
 	files := []uintptr{0, 1, 2}
 	for i, fd := range pipes {
 		number, _ := strconv.Atoi(words[4+i])
-		for len(files) <= number {
-			files = append(files, ^uintptr(0)) // closed
-		}
-		files[number] = uintptr(fd)
+		files = backend.Place(files, number, uintptr(fd))
 	}
 	words = words[4+len(pipes):]
 	if err := unix.Access(dir, unix.X_OK); err != nil {

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nd7/sandbox/policy"
-	"nd7/sandbox/rules"
 )
 
 // How a mirror or a veil shows one of the host's entries.
@@ -92,7 +91,7 @@ func (v *view) entries(n *node) []string {
 	}
 	var names []string
 	// What nd7 keeps for other sessions is none of this one's business.
-	if n.kind == mirror || n.depth < veilDepth && n.path != rules.TempRoot() && (n.depth == 0 || !anyHolds(v.rules.Policy().Sealed, n.path)) {
+	if n.kind == mirror || n.depth < veilDepth && n.path != v.tempRoot && (n.depth == 0 || !anyHolds(v.rules.Policy().Sealed, n.path)) {
 		if dir, err := os.OpenFile(n.path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err == nil {
 			names, _ = dir.Readdirnames(limit) // what cannot be listed is not shown
 			dir.Close()
@@ -151,7 +150,7 @@ func (v *view) build(n *node, st *unix.Stat_t, staged, seen string, mounts *[]mo
 
 // watchEntries follows a folder on the host, unless only stand-ins of little use would change.
 func (v *view) watchEntries(n *node) error {
-	own := n.path == rules.TempRoot() || anyHolds(v.rules.Policy().Sealed, n.path)
+	own := n.path == v.tempRoot || anyHolds(v.rules.Policy().Sealed, n.path)
 	if n.kind == mirror || !own && (n.depth == 0 || anyBeneath(v.shown, n.path)) {
 		return v.watcher.watchHost(n.path)
 	}

@@ -13,13 +13,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nd7/sandbox/internal/backend"
 	"nd7/sandbox/internal/project"
 	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 )
-
-// maxMixed is the largest file that mixes data with code whose change is checked.
-const maxMixed = 64 << 20
 
 // saveMixed serves the rename or the link with which git or an agent saves a file
 // that mixes data with code. The target gets a copy if the change is harmless.
@@ -46,7 +44,7 @@ func (c *call) readFile(file string) ([]byte, error) {
 	}
 	f := os.NewFile(uintptr(fd), file)
 	defer f.Close()
-	return realpath.ReadAll(f, maxMixed)
+	return realpath.ReadAll(f, backend.MaxMixed)
 }
 
 // replace puts checked content in a new file. The one that was checked will not

@@ -92,6 +92,7 @@ type network struct {
 	proxy    *proxy.Proxy
 	observer backend.Observer
 	names    *dnsstub.Stub
+	stub     net.PacketConn
 	cookie   uint64 // of the namespace
 	session  fileID // the session socket's file
 	servers  *servers
@@ -120,12 +121,11 @@ func newNetwork(s *Sandbox, spec backend.Spec, ready []int) (*network, error) {
 	n.servers, errs[2] = newServers(n)
 	f := os.NewFile(uintptr(ready[readyDNS]), "dns")
 	defer f.Close()
-	var stub net.PacketConn
-	stub, errs[3] = net.FilePacketConn(f)
+	n.stub, errs[3] = net.FilePacketConn(f)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("setting up the session's network: %w", err)
 	}
-	go n.names.Serve(stub)
+	go n.names.Serve(n.stub)
 	return n, nil
 }
 

@@ -43,7 +43,7 @@ type place struct {
 	path   string // absolute, with no links
 	exists bool
 	stat   unix.Stat_t
-	slash  bool // the caller's path ended in one
+	slash  bool // the caller's path ended in one, or in /., and so must name a folder
 	// fd is the caller's descriptor that the path led to, or -1.
 	fd int
 }
@@ -68,7 +68,7 @@ func (c *call) locateText(dirFD int, text string, how lookup) (place, bool) {
 }
 
 func (c *call) resolve(dirFD int, text string, how lookup) (p place, ok bool) {
-	p.fd, p.slash = -1, strings.HasSuffix(text, "/")
+	p.fd, p.slash = -1, strings.HasSuffix(text, "/") || strings.HasSuffix(text, "/.")
 	if last := path.Base(text); how == entry && (last == "." || last == ".." || last == "/") {
 		return p, false
 	}
@@ -131,6 +131,9 @@ func (c *call) walk(p *place, base, text string, how lookup) bool {
 		var part string
 		part, text, _ = strings.Cut(text, "/")
 		text = strings.TrimLeft(text, "/")
+		if part == ".." && !strings.HasPrefix(p.path, "/proc/") && (statExact(c.view.root, p.path, &p.stat) != nil || !isDir(&p.stat)) {
+			return false
+		}
 		next := path.Join(p.path, part)
 		if part == "" || part == "." || part == ".." || text == "" && how != follow {
 			p.path, p.fd = next, -1

@@ -5,6 +5,7 @@ package linux
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -53,6 +54,7 @@ type Sandbox struct {
 	observer backend.Observer
 	view     *view
 	broker   *broker
+	open     []io.Closer
 }
 
 // New makes the namespaces. Init prepares them while the caller loads the rules.
@@ -84,7 +86,7 @@ func New() (*Sandbox, error) {
 		closeAll(ours[:])
 		return nil, noNamespaces(err)
 	}
-	return &Sandbox{pid: pid, calls: &channel{fd: ours[0]}, reports: &channel{fd: ours[1]}, changes: make(chan syscall.WaitStatus)}, nil
+	return &Sandbox{pid: pid, calls: &channel{fd: ours[0]}, reports: &channel{fd: ours[1]}, changes: make(chan syscall.WaitStatus, 1)}, nil
 }
 
 // Start implements backend.Sandbox.
@@ -100,6 +102,7 @@ func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
 	if s.view, err = newView(s, ready[readyRoot], ready[readyStage], spec); err != nil {
 		return l, fmt.Errorf("setting up the session's view of the file system: %w", err)
 	}
+	s.open = append(s.open, s.view)
 	// The last to close an inotify descriptor waits for the kernel: see close.
 	if err := s.reports.send([]string{"keep"}, s.view.watcher.fd); err != nil {
 		return l, lost(err)
@@ -108,6 +111,7 @@ func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
 	if err != nil {
 		return l, err
 	}
+	s.open = append(s.open, network.servers, network.stub)
 	if s.broker, err = newBroker(s, spec, network); err != nil {
 		return l, err
 	}
@@ -117,6 +121,7 @@ func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
 	if l.Proxy, err = listenerOf(ready[readyProxy]); err != nil {
 		return l, err
 	}
+	s.open = append(s.open, l.Session, l.Proxy)
 	spec.Ready()
 	words, pipes := startCall(spec)
 	fds, err := s.calls.call(words, pipes...)
@@ -146,8 +151,19 @@ func (s *Sandbox) relayChanges() {
 	}
 }
 
-// ProxyAddress implements backend.Sandbox.
-func (s *Sandbox) ProxyAddress() string { return proxyAddress().String() }
+// Environment implements backend.Sandbox. Only the session can reach its loopback, so the proxy needs no password.
+func (s *Sandbox) Environment(string) (proxyURL, pathPrefix string) {
+	return "http://" + proxyAddress().String(), ""
+}
+
+// Routes implements backend.Sandbox. It has none to add.
+func (s *Sandbox) Routes(api.Mux) {}
+
+// Stale implements backend.Sandbox. Each change reaches every process at once.
+func (s *Sandbox) Stale(policy.Query) bool { return false }
+
+// SeesAll implements backend.Sandbox.
+func (s *Sandbox) SeesAll() bool { return true }
 
 // Apply implements backend.Sandbox.
 func (s *Sandbox) Apply(kind policy.Kind) (api.Applies, error) {
@@ -219,14 +235,23 @@ func (s *Sandbox) abort(err error) {
 func (s *Sandbox) Close() { s.closing.Do(s.close) }
 
 func (s *Sandbox) close() {
-	// Init has reaped all but itself, and goes when this process does. To wait
-	// for the kernel to take its namespaces and watches apart would add 15 ms.
+	for _, open := range s.open {
+		open.Close()
+	}
+	_ = unix.Shutdown(s.reports.fd, unix.SHUT_RDWR) // init takes that for its cue to exit
+	// It has reaped all but itself. To wait for the kernel to take its namespaces
+	// and watches apart would add 15 ms to each run.
 	if s.ended.Load() {
+		go s.reapInit()
 		return
 	}
 	// The kernel kills all that is in a pid namespace when its init ends, and
 	// reports that end only afterwards.
 	_ = unix.Kill(s.pid, unix.SIGKILL) // it is our child, so the pid is still its own
+	s.reapInit()
+}
+
+func (s *Sandbox) reapInit() {
 	for {
 		if _, err := unix.Wait4(s.pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
 			return

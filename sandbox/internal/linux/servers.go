@@ -121,6 +121,14 @@ func (s *servers) sweep() {
 	}
 }
 
+// Close gives the ports back, once the session's processes are gone.
+func (s *servers) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sweep()
+	return nil
+}
+
 func closeListeners(listeners []net.Listener) {
 	for _, l := range listeners {
 		l.Close()

@@ -69,7 +69,8 @@ func readOnlyCopy(original int, want *unix.Stat_t) (fd int, seekable bool, err e
 	go func() {
 		w := os.NewFile(uintptr(pipe[1]), "pipe")
 		defer w.Close()
-		_, _ = io.Copy(w, os.NewFile(uintptr(original), name)) // the reader may stop early
+		offset, _ := unix.Seek(original, 0, io.SeekCurrent)
+		_, _ = io.Copy(w, io.NewSectionReader(os.NewFile(uintptr(original), name), offset, 1<<62)) // the reader may stop early
 	}()
 	return pipe[0], false, nil
 }

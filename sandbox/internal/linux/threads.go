@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"nd7/sandbox/internal/backend"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -80,7 +82,7 @@ func (t *threads) via(tid int) string {
 		if start < 0 || len(fields) < 2 {
 			return ""
 		}
-		name, _, _ := strings.Cut(string(stat[start+1:end]), " ") // npm calls itself "npm install"
+		name := backend.Command(string(stat[start+1 : end]))
 		parent, _ := strconv.Atoi(fields[1])
 		// The program is init's child, and so is an orphan, but a later one.
 		if parent != t.initPID || pid != t.firstChild() {
@@ -89,7 +91,7 @@ func (t *threads) via(tid int) string {
 		pid = parent
 	}
 	for _, name := range slices.Backward(names) {
-		if !slices.Contains([]string{"sh", "bash", "dash", "zsh", "fish", "nd7-exec", "env", "timeout", "xargs", "nohup"}, name) {
+		if name != "" {
 			return name
 		}
 	}

@@ -36,9 +36,10 @@ type view struct {
 	rules    *rules.Set
 	observer backend.Observer
 	broken   func(error) // ends the session
-	fixed    []*cover    // those that no rule changes
-	scratch  []string    // what the session writes with no broker
-	mirrored sync.Map    // the paths of the mirrors and veils
+	tempRoot string
+	fixed    []*cover // those that no rule changes
+	scratch  []string // what the session writes with no broker
+	mirrored sync.Map // the paths of the mirrors and veils
 
 	mu      sync.Mutex // guards the rest
 	watcher *watcher
@@ -58,7 +59,7 @@ type cover struct {
 
 func newView(s *Sandbox, root, stage int, spec backend.Spec) (*view, error) {
 	v := &view{
-		calls: s.calls, root: root, stage: stage, rules: spec.Rules, observer: spec.Observer, broken: s.abort,
+		calls: s.calls, root: root, stage: stage, rules: spec.Rules, observer: spec.Observer, broken: s.abort, tempRoot: path.Dir(spec.SessionDir),
 		scratch: []string{"/dev", "/proc"}, nodes: map[string]*node{}, covers: map[string]*cover{},
 	}
 	for _, dir := range []string{spec.Rules.Root(), spec.Rules.Home()} {
@@ -70,7 +71,7 @@ func newView(s *Sandbox, root, stage int, spec backend.Spec) (*view, error) {
 	err := errors.Join(v.addScratch(spec.SessionDir+"/tmp", spec.SessionDir+"/tmp"), v.addScratch(setup.CacheDir, setup.CacheDir))
 	for i, dir := range setup.Private {
 		own := spec.SessionDir + "/private" + strconv.Itoa(i)
-		err = errors.Join(err, os.Mkdir(own, 0o700), v.addScratch(own, dir))
+		err = errors.Join(err, os.MkdirAll(own, 0o700), v.addScratch(own, dir))
 	}
 	for file, content := range replacedFiles() {
 		c, fileErr := v.stageFile(realpath.Of(file), content, 0o444)

@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"os"
 	"path"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +21,8 @@ import (
 // session's reads of veils. The view's mutex guards it.
 type watcher struct {
 	fd      int
+	file    *os.File // of fd, to wait on
+	closed  bool
 	hosts   map[int32]string // folders, by watch
 	veils   map[int32]*node
 	watches map[*node]int32
@@ -31,7 +35,10 @@ func newWatcher() (*watcher, error) {
 	if err != nil {
 		return nil, api.Failf("raise the sysctl fs.inotify.max_user_instances", "cannot use inotify: %v", err)
 	}
-	return &watcher{fd: fd, hosts: map[int32]string{}, veils: map[int32]*node{}, watches: map[*node]int32{}, listed: map[*node]bool{}}, nil
+	return &watcher{
+		fd: fd, file: os.NewFile(uintptr(fd), "inotify"),
+		hosts: map[int32]string{}, veils: map[int32]*node{}, watches: map[*node]int32{}, listed: map[*node]bool{},
+	}, nil
 }
 
 func noWatch(err error) error {
@@ -66,25 +73,40 @@ func (w *watcher) forgetVeil(n *node) {
 	}
 }
 
-// follow keeps the view up to date for as long as the supervisor runs.
+// follow keeps the view up to date until it is closed.
 func (v *view) follow() {
-	for {
-		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(v.watcher.fd), Events: unix.POLLIN}}, -1); err != nil && !errors.Is(err, unix.EINTR) {
-			v.settle(err)
-			return
-		}
-		v.drain()
+	raw, err := v.watcher.file.SyscallConn()
+	if err != nil {
+		v.settle(err)
+		return
 	}
+	_ = raw.Read(func(uintptr) bool { // it fails when the file is closed
+		for !v.drain() {
+			runtime.Gosched()
+		}
+		return false
+	})
 }
 
-// drain handles the events that are waiting.
-func (v *view) drain() {
+// Close stops following the host.
+func (v *view) Close() error {
+	v.mu.Lock()
+	v.watcher.closed = true
+	v.mu.Unlock()
+	return v.watcher.file.Close()
+}
+
+// drain handles the events that are waiting, and reports whether that was all.
+func (v *view) drain() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.watcher.closed {
+		return true
+	}
 	for range 16 { // a busy folder must not hold the lock for ever
 		n, err := unix.Read(v.watcher.fd, v.watcher.buffer[:])
 		if err != nil {
-			return
+			return true
 		}
 		for events := v.watcher.buffer[:n]; len(events) > 0; {
 			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
@@ -93,6 +115,7 @@ func (v *view) drain() {
 			events = events[end:]
 		}
 	}
+	return false
 }
 
 func (v *view) handle(watch int32, mask uint32, name string) error {

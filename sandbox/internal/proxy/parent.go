@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
 	"fmt"
 	"net"
 	"net/url"
@@ -76,7 +75,7 @@ func (via *parent) credentials() []field {
 		return nil
 	}
 	password, _ := via.user.Password()
-	return []field{{"Proxy-Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte(via.user.Username()+":"+password))}}
+	return basicLogin(via.user.Username(), password)
 }
 
 func (via *parent) declined(h head) error {

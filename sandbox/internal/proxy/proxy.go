@@ -54,6 +54,10 @@ type Gate interface {
 
 // A Proxy filters the connections of one session.
 type Proxy struct {
+	// Password, if set before Serve, is asked of every client. It is for a
+	// loopback that other programs share.
+	Password string
+
 	gate    Gate
 	parents parents
 

@@ -58,6 +58,9 @@ func (p *Proxy) serveRequest(client source) (again bool, err error) {
 	if err := client.within(p.headTimeout, func() error { return r.read(client) }); err != nil {
 		return false, badRequest(err)
 	}
+	if !p.admits(r.head) {
+		return false, errPassword
+	}
 	q, err := policy.ParseAuthority(r.authority, r.defaultPort)
 	if bad, ok := errors.AsType[*policy.ParseError](err); ok {
 		raw := strings.Clone(r.authority[:min(len(r.authority), maxRawName)])

@@ -116,11 +116,11 @@ func TestTunnelClient(t *testing.T) {
 		echo(conn)
 	}), nil).allow("git.example:22")
 	var out bytes.Buffer
-	if err := Tunnel(r.addr, "git.example", "22", strings.NewReader("hi\n"), &out); err != nil || out.String() != "banner\nhi\n" {
+	if err := Tunnel(r.addr, "", "git.example", "22", strings.NewReader("hi\n"), &out); err != nil || out.String() != "banner\nhi\n" {
 		t.Errorf("got %q, %v", out.String(), err)
 	}
-	contains(t, fmt.Sprint(Tunnel(r.addr, "other.example", "22", nil, nil)), "nd7 refused", "nd7 ask --host other.example:22")
-	contains(t, fmt.Sprint(Tunnel(r.addr, "git.example:22 HTTP/1.1\r\n\r\n", "22", nil, nil)), "nd7 refused", "No grant")
+	contains(t, fmt.Sprint(Tunnel(r.addr, "", "other.example", "22", nil, nil)), "nd7 refused", "nd7 ask --host other.example:22")
+	contains(t, fmt.Sprint(Tunnel(r.addr, "", "git.example:22 HTTP/1.1\r\n\r\n", "22", nil, nil)), "nd7 refused", "No grant")
 }
 
 // trust writes the certificate of a test server, which is for example.com and 127.0.0.1.

@@ -13,7 +13,7 @@ import (
 // Tunnel connects in and out to host through the proxy at proxyAddr, as ssh's
 // ProxyCommand must. It returns when the host is done, even if a read of in is
 // still waiting. If the proxy says no, the error has its words, safe to show.
-func Tunnel(proxyAddr, host, port string, in io.Reader, out io.Writer) error {
+func Tunnel(proxyAddr, password, host, port string, in io.Reader, out io.Writer) error {
 	conn, err := net.Dial("tcp", proxyAddr)
 	if err != nil {
 		return fmt.Errorf("reaching nd7's proxy: %w", err)
@@ -21,7 +21,7 @@ func Tunnel(proxyAddr, host, port string, in io.Reader, out io.Writer) error {
 	defer conn.Close()
 	// Escaped, a bad name cannot break the request, and the proxy refuses it.
 	target := safetext.Line(net.JoinHostPort(strings.Trim(host, "[]"), port))
-	h, opened, err := askTunnel(conn, target, nil)
+	h, opened, err := askTunnel(conn, target, basicLogin("nd7", password))
 	if err != nil {
 		return fmt.Errorf("asking nd7's proxy: %w", err)
 	}

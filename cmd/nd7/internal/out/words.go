@@ -82,7 +82,7 @@ func Applies(when api.Applies) string {
 		return "now"
 	case api.NextCommand:
 		return "from the next command"
-	case api.Restart:
+	case api.AtRestart:
 		return "once the agent is restarted"
 	}
 	return safetext.Short(string(when), 20)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"nd7/helper/api"
+
 	"nd7/chain"
 	"nd7/cmd/nd7/internal/out"
 	"nd7/helper/safetext"
@@ -99,6 +101,8 @@ func (t *Timeline) describe(f chain.Frame) entry {
 		return t.start(f)
 	case f.Kind == chain.KindSessionEnd:
 		return t.end(f)
+	case f.Kind == chain.KindRestart:
+		return entry{ink: out.Bold, label: "restart", text: t.short(strings.Join(decode[api.RestartBody](f.Body).Command, " "))}
 	case f.Kind == chain.KindConnect:
 		return t.connect(f)
 	case f.Kind == chain.KindGrant || f.Kind == chain.KindRevoke:

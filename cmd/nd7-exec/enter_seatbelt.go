@@ -1,0 +1,53 @@
+//go:build darwin || nd7standin
+
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"nd7/helper/api"
+	"nd7/helper/client"
+	"nd7/helper/confined"
+	"nd7/sandbox/sandboxexec"
+)
+
+// enter records the command and returns what must come before the shell to confine it.
+//
+// Here the process is unconfined, and all that it was given is the agent's
+// choice. So it takes nothing from its variables, descriptors or working folder,
+// and any doubt is a refusal.
+func enter(command api.CommandBody) (prefix []string, err error) {
+	switch still, err := confined.Process(os.Getpid()); {
+	case err != nil:
+		return nil, err
+	case still: // a command called it, whose profile has no way out and cannot be replaced
+		if !client.Inside() {
+			return nil, errNoSession
+		}
+		_, err = client.CallSession(api.Command, command, patience)
+		unrecorded(err)
+		return nil, nil
+	}
+	f, err := client.DialAncestor()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoSession
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if err := f.SetDeadline(time.Now().Add(patience)); err != nil {
+		return nil, err
+	}
+	supervisor := api.NewConn(f)
+	if _, err := api.Command.Call(supervisor, command); err != nil {
+		return nil, err
+	}
+	rules, err := api.Confine.Call(supervisor, api.None{})
+	if err == nil && len(rules.Args) == 0 {
+		err = errors.New("the supervisor gave no profile")
+	}
+	return sandboxexec.Command(rules.Args), err
+}

@@ -1,0 +1,2 @@
+// Package confined asks the kernel whether a process is in a sandbox.
+package confined

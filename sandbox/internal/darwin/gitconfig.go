@@ -1,0 +1,98 @@
+package darwin
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"nd7/helper/api"
+	"nd7/sandbox/internal/backend"
+	"nd7/sandbox/internal/gitconfig"
+	"nd7/sandbox/internal/realpath"
+	"nd7/sandbox/policy"
+)
+
+// saveGitConfig writes a repository's config for the session, which no profile
+// lets it do. All of the call is the agent's choice.
+func saveGitConfig(spec backend.Spec, c api.ConfigChange) error {
+	if !path.IsAbs(c.File) || len(c.After) > gitconfig.MaxSize {
+		return errors.New("git config is saved by its absolute path, and has at most 4 MiB")
+	}
+	q := policy.Query{Kind: policy.Write, Target: path.Join(realpath.Of(path.Dir(c.File)), path.Base(c.File))}
+	d := spec.Rules.Decide(q)
+	var problem error
+	switch {
+	case d.Format == policy.GitConfig:
+		problem = gitconfig.Check(c.Before, c.After)
+	case !d.Allowed:
+		problem = errors.New("it cannot be written")
+	case !strings.HasPrefix(path.Base(q.Target), "config"):
+		return errors.New("it is not a git config file")
+	}
+	if problem != nil {
+		d.Why += "; " + problem.Error()
+		spec.Observer.Denied(backend.Denial{Query: q, Decision: d, Op: "save", Source: api.SourceBroker, Via: "git"})
+		return api.Failf("only the user can allow it: nd7 ask "+api.Words(q.Rule()), "nd7 refused the change to %s: %v", q.Target, problem)
+	}
+	return rewrite(q.Target, c.Before, c.After)
+}
+
+// rewrite changes a file in place, under git's own lock. A temporary copy beside
+// it would be the session's to alter before it was renamed.
+func rewrite(file string, before, after []byte) error {
+	dir, err := openDir(path.Dir(file))
+	if err != nil {
+		return &fs.PathError{Op: "open", Path: path.Dir(file), Err: err}
+	}
+	defer unix.Close(dir)
+	name := path.Base(file)
+	lock, err := unix.Openat(dir, name+".lock", unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return &fs.PathError{Op: "lock", Path: file, Err: err}
+	}
+	unix.Close(lock)
+	defer func() { _ = unix.Unlinkat(dir, name+".lock", 0) }() // git names a stale one itself
+
+	flags := unix.O_RDWR | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_CLOEXEC
+	if before == nil {
+		flags |= unix.O_CREAT | unix.O_EXCL
+	}
+	fd, err := unix.Openat(dir, name, flags, 0o666)
+	if err != nil {
+		return &fs.PathError{Op: "open", Path: file, Err: err}
+	}
+	f := os.NewFile(uintptr(fd), file)
+	defer f.Close()
+	var st unix.Stat_t
+	present, err := realpath.ReadAll(f, gitconfig.MaxSize)
+	if err = errors.Join(err, unix.Fstat(fd, &st)); err != nil {
+		return err
+	}
+	if st.Nlink != 1 || !bytes.Equal(present, before) {
+		return api.Failf("run the command again", "%s has changed meanwhile, or has another name too", file)
+	}
+	if _, err := f.WriteAt(after, 0); err != nil {
+		return err
+	}
+	return f.Truncate(int64(len(after)))
+}
+
+// openDir opens a folder by a path in which it follows no link.
+func openDir(dir string) (int, error) {
+	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	fd, err := unix.Open("/", flags, 0)
+	for part := range strings.FieldsFuncSeq(dir, func(c rune) bool { return c == '/' }) {
+		if err != nil {
+			break
+		}
+		parent := fd
+		fd, err = unix.Openat(parent, part, flags, 0)
+		unix.Close(parent)
+	}
+	return fd, err
+}

@@ -1,0 +1,172 @@
+package darwin
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"nd7/helper/api"
+	"nd7/helper/paths"
+	"nd7/sandbox/internal/backend"
+	"nd7/sandbox/internal/seatbelt"
+	"nd7/sandbox/sandboxexec"
+)
+
+// Reexec never returns if nd7 was started to play one of this package's parts.
+func Reexec() {
+	if len(os.Args) < 2 {
+		return
+	}
+	switch args := os.Args[2:]; os.Args[1] {
+	case partEnter:
+		enter(args)
+	case partReaper:
+		reap(os.Stdin)
+	case partGit:
+		os.Exit(gitShim(args))
+	case partTunnel:
+		os.Exit(tunnel(args))
+	default:
+		return
+	}
+	os.Exit(0)
+}
+
+// The first arguments by which nd7 is told to play a part.
+const (
+	partEnter  = "__enter"
+	partReaper = "__reaper"
+	partGit    = "__git"
+	partTunnel = "__tunnel"
+)
+
+// launch starts the program under its profile. sandbox-exec's failures look like
+// a program's, so it runs nd7 first, which says on a pipe that it got that far.
+func launch(profile seatbelt.Profile, spec backend.Spec) (pid int, err error) {
+	self, err := paths.Binary("nd7")
+	if err != nil {
+		return 0, err
+	}
+	report, reportEnd, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer report.Close()
+	files := []uintptr{0, 1, 2}
+	for _, f := range spec.Pipes {
+		files = backend.Place(files, f.Number, f.File.Fd())
+	}
+	args := slices.Concat(sandboxexec.Command(profile.Args()), []string{self, partEnter, strconv.Itoa(len(files)), spec.Path}, spec.Args)
+	pid, err = syscall.ForkExec(args[0], args, &syscall.ProcAttr{
+		Dir: spec.Dir, Env: spec.Env, Files: append(files, reportEnd.Fd()),
+		Sys: &syscall.SysProcAttr{Setpgid: true, Foreground: spec.Foreground},
+	})
+	if reportEnd.Close(); err != nil {
+		return 0, api.Failf("it is part of macOS; 'nd7 doctor' says more", "cannot run %s: %v", args[0], err)
+	}
+	said, _ := io.ReadAll(report) // the pipe closes at the program's exec
+	failure, entered := strings.CutPrefix(string(said), "+")
+	if entered && failure == "" {
+		return pid, nil
+	}
+	var status syscall.WaitStatus
+	_, _ = syscall.Wait4(pid, &status, 0, nil) // for the message only
+	if errno, err := strconv.Atoi(failure); entered && err == nil {
+		return 0, &backend.ExecError{Errno: syscall.Errno(errno)}
+	}
+	const cannotApply = 71
+	if status.ExitStatus() == cannotApply {
+		return 0, api.Failf("sandboxes do not nest on macOS: start nd7 from a terminal that is not in one", "sandbox-exec could not apply the profile")
+	}
+	return 0, api.Failf("its message is above; report it with the output of 'nd7 doctor' and 'nd7 rules --profile'",
+		"sandbox-exec did not start the program (status %d)", status.ExitStatus())
+}
+
+// enter runs under the profile. Its arguments are the pipe's number, the program, and the program's arguments.
+func enter(args []string) {
+	if len(args) < 3 {
+		os.Exit(2)
+	}
+	fd, _ := strconv.Atoi(args[0])
+	syscall.CloseOnExec(fd)
+	report := os.NewFile(uintptr(fd), "report")
+	fmt.Fprint(report, "+")
+	err := syscall.Exec(args[1], args[2:], os.Environ())
+	if errors.Is(err, syscall.ENOEXEC) { // as a shell does, for a script with no #! line
+		err = syscall.Exec("/bin/sh", append([]string{"sh", args[1]}, args[3:]...), os.Environ())
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	fmt.Fprint(report, int(errno))
+	os.Exit(1)
+}
+
+func (s *Sandbox) wait() {
+	defer close(s.changes)
+	for {
+		var status syscall.WaitStatus
+		switch _, err := syscall.Wait4(s.program, &status, syscall.WUNTRACED, nil); {
+		case errors.Is(err, syscall.EINTR):
+			continue
+		case err != nil:
+			return
+		}
+		ended := status.Exited() || status.Signaled()
+		if ended {
+			s.family.kill()
+		}
+		select {
+		case s.changes <- status:
+		case <-s.ctx.Done():
+			return
+		}
+		if ended {
+			return
+		}
+	}
+}
+
+// Changes implements backend.Sandbox.
+func (s *Sandbox) Changes() <-chan syscall.WaitStatus { return s.changes }
+
+// Signal implements backend.Sandbox.
+func (s *Sandbox) Signal(sig syscall.Signal, reach backend.Reach) error {
+	switch {
+	case reach == backend.Everything:
+		s.family.signal(sig)
+		return nil
+	case !s.family.has(s.program):
+		return syscall.ESRCH
+	case reach == backend.Group:
+		return syscall.Kill(-s.program, sig)
+	}
+	return syscall.Kill(s.program, sig)
+}
+
+// Foreground implements backend.Sandbox.
+func (s *Sandbox) Foreground() error {
+	tty, err := unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(tty)
+	return unix.IoctlSetPointerInt(tty, unix.TIOCSPGRP, s.program)
+}
+
+// Suspend implements backend.Sandbox. It always stops by SIGSTOP, since the Go
+// runtime cannot give any other signal its default action back.
+func (s *Sandbox) Suspend(syscall.Signal) {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	if syscall.Kill(os.Getpid(), syscall.SIGSTOP) == nil {
+		<-continued
+	}
+}

@@ -1,0 +1,190 @@
+// Package darwin is the macOS back end: how a session is started under Seatbelt,
+// and how its denials come to be seen. It is portable but for a few lines, so
+// that tests on Linux can run all of it against stand-ins for Apple's programs.
+//
+// A profile cannot be changed or nested. So the agent gets one at its start, and
+// each command that it starts through nd7-exec leaves that profile and gets a
+// new one, from the rules of that moment.
+package darwin
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"nd7/helper/api"
+	"nd7/helper/paths"
+	"nd7/sandbox/internal/backend"
+	"nd7/sandbox/internal/realpath"
+	"nd7/sandbox/internal/seatbelt"
+	"nd7/sandbox/policy"
+)
+
+// A Sandbox is the supervisor's side of one session.
+type Sandbox struct {
+	proxy    net.Listener
+	password string
+	exec     string       // the real path of nd7-exec
+	signed   <-chan error // whether that is fit to leave a profile
+	changes  chan syscall.WaitStatus
+	family   family
+	ctx      context.Context // ends at Close
+	cancel   context.CancelFunc
+	closing  sync.Once
+
+	// Set by Start.
+	spec     backend.Spec
+	starting *policy.Policy // the rules that the agent's own profile has
+	session  net.Listener
+	program  int
+	reaper   *reaper
+	mixed    *mixedWatch
+}
+
+// New opens the proxy's port, and has nd7-exec checked while the caller loads the rules.
+func New() (*Sandbox, error) {
+	file, err := paths.Binary("nd7-exec")
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{password: rand.Text(), exec: realpath.Of(file), changes: make(chan syscall.WaitStatus)}
+	if s.proxy, err = net.Listen("tcp4", "127.0.0.1:0"); err != nil {
+		return nil, fmt.Errorf("opening the session's proxy: %w", err)
+	}
+	signed := make(chan error, 1)
+	go func() { signed <- checkSignature(s.exec) }()
+	s.signed = signed
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// Environment implements backend.Sandbox. Every program on the machine shares the loopback, so the proxy has a password.
+func (s *Sandbox) Environment(sessionDir string) (proxyURL, pathPrefix string) {
+	return "http://nd7:" + s.password + "@" + s.proxy.Addr().String(), shimDir(sessionDir)
+}
+
+// Start implements backend.Sandbox.
+func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
+	s.spec, s.starting, spec.Proxy.Password = spec, spec.Rules.Policy(), s.password
+	if err := errors.Join(s.listen(), writeShims(spec.SessionDir)); err != nil {
+		return l, err
+	}
+	profile, err := s.render(seatbelt.Agent)
+	if err != nil {
+		return l, err
+	}
+	if err := <-s.signed; err != nil {
+		return l, err
+	}
+	if s.mixed, err = watchMixed(s.ctx, spec); err != nil {
+		return l, err
+	}
+	if s.reaper, err = startReaper(); err != nil {
+		return l, err
+	}
+	go s.followLog()
+	spec.Ready()
+	if s.program, err = launch(profile, spec); err != nil {
+		return l, err
+	}
+	s.family.found(s.program)
+	s.survey()
+	go s.wait()
+	go s.keepSurveying()
+	return backend.Listeners{Session: s.session, Proxy: s.proxy}, nil
+}
+
+// listen opens the session socket where no session can write, under the pid by
+// which nd7-exec looks for it.
+func (s *Sandbox) listen() (err error) {
+	socket, link := paths.SocketOfSupervisor(os.Getpid()), paths.SocketOfSession(filepath.Base(s.spec.SessionDir))
+	os.Remove(socket) // a dead process had this pid
+	os.Remove(link)
+	if s.session, err = net.Listen("unix", socket); err != nil {
+		return fmt.Errorf("opening the session socket: %w", err)
+	}
+	return os.Symlink(socket, link)
+}
+
+// render makes a profile from the rules, and the services outside, of this moment.
+func (s *Sandbox) render(profile func(seatbelt.Spec) (seatbelt.Profile, error)) (seatbelt.Profile, error) {
+	spec := specFor(s.spec.Rules, s.spec.SessionDir, s.exec)
+	spec.SessionSocket, spec.Terminal = paths.SocketOfSupervisor(os.Getpid()), terminalName()
+	spec.ProxyPort = netip.MustParseAddrPort(s.proxy.Addr().String()).Port()
+	services, err := listServices()
+	if err != nil {
+		return seatbelt.Profile{}, err
+	}
+	s.survey() // after the listing, so that it knows each process in that
+	for _, service := range services {
+		switch {
+		case s.family.has(service.pid) || service.port == spec.ProxyPort:
+		case service.port != 0:
+			spec.OutsidePorts = append(spec.OutsidePorts, service.port)
+		default:
+			spec.OutsideSockets = append(spec.OutsideSockets, realpath.Of(service.socket))
+		}
+	}
+	return profile(spec)
+}
+
+// Routes implements backend.Sandbox. Neither call widens anything: a profile is
+// no secret, and git config is saved under the same check as on Linux.
+func (s *Sandbox) Routes(mux api.Mux) {
+	api.Confine.Handle(mux, func(context.Context, api.None) (api.Confinement, error) {
+		profile, err := s.render(seatbelt.Command)
+		return api.Confinement{Args: profile.Args()}, err
+	})
+	api.SaveGitConfig.Handle(mux, func(_ context.Context, c api.ConfigChange) (api.None, error) {
+		return api.None{}, saveGitConfig(s.spec, c)
+	})
+}
+
+// Apply implements backend.Sandbox. The proxy asks the rules each time; all else is in the profiles.
+func (s *Sandbox) Apply(kind policy.Kind) (api.Applies, error) {
+	switch {
+	case kind == policy.Host:
+		return api.Now, nil
+	case !s.spec.UsesExec:
+		return api.AtRestart, nil
+	}
+	return api.NextCommand, nil
+}
+
+// Stale implements backend.Sandbox.
+func (s *Sandbox) Stale(q policy.Query) bool {
+	if q.Kind == policy.Write {
+		q.Repos = s.spec.Rules.KnownRepos()
+	}
+	return q.Kind != policy.Host && !s.starting.Decide(q).Allowed && s.spec.Rules.Decide(q).Allowed
+}
+
+// SeesAll implements backend.Sandbox. The kernel's log is for admins only, and loses lines.
+func (s *Sandbox) SeesAll() bool { return false }
+
+// Flush implements backend.Sandbox.
+func (s *Sandbox) Flush() { s.mixed.check(false) }
+
+// Via implements backend.Sandbox. Nothing cheap names the process at a TCP port.
+func (s *Sandbox) Via(netip.AddrPort) string { return "" }
+
+// Close implements backend.Sandbox.
+func (s *Sandbox) Close() {
+	s.closing.Do(func() {
+		s.cancel()
+		s.family.kill()
+		s.reaper.dismiss()
+		s.mixed.check(true)
+		s.proxy.Close()
+		if s.session != nil {
+			s.session.Close()
+		}
+	})
+}

@@ -1,0 +1,57 @@
+package darwin
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"nd7/helper/api"
+	"nd7/helper/paths"
+	"nd7/sandbox/internal/realpath"
+	"nd7/sandbox/internal/seatbelt"
+	"nd7/sandbox/rules"
+)
+
+// specFor returns the part of a profile's input that the rules decide.
+func specFor(set *rules.Set, sessionDir, exec string) seatbelt.Spec {
+	setup := set.Setup()
+	spec := seatbelt.Spec{
+		Policy: set.Policy(), Repos: set.KnownRepos(), Private: setup.Private, Keychain: setup.Keychain,
+		Exec: exec, Tag: filepath.Base(sessionDir), SocketDirs: []string{sessionDir + "/tmp"},
+	}
+	if set.Root() != "" {
+		spec.SocketDirs = append(spec.SocketDirs, set.Root())
+	}
+	return spec
+}
+
+// Profiles renders both profiles for a person to read.
+func Profiles(set *rules.Set, sessionDir string) ([]api.Profile, error) {
+	exec, err := paths.Binary("nd7-exec")
+	if err != nil {
+		return nil, err
+	}
+	spec := specFor(set, sessionDir, realpath.Of(exec))
+	agent, agentErr := seatbelt.Agent(spec)
+	command, commandErr := seatbelt.Command(spec)
+	return []api.Profile{{ID: "agent", Text: agent.String()}, {ID: "command", Text: command.String()}}, cmp.Or(agentErr, commandErr)
+}
+
+// terminalName returns the device that a standard stream is on, or "".
+func terminalName() string {
+	var st, named syscall.Stat_t
+	for fd := range 3 {
+		if syscall.Fstat(fd, &st) != nil || st.Mode&syscall.S_IFMT != syscall.S_IFCHR {
+			continue
+		}
+		entries, _ := os.ReadDir("/dev")
+		for _, e := range entries {
+			if name := "/dev/" + e.Name(); strings.HasPrefix(name, "/dev/ttys") && syscall.Stat(name, &named) == nil && named.Rdev == st.Rdev {
+				return name
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,78 @@
+package supervisor
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"nd7/chain"
+	"nd7/helper/api"
+	"nd7/sandbox/agents"
+)
+
+// maxOpenTools bounds the calls that an agent can claim to have in progress.
+const maxOpenTools = 64
+
+// hook records a payload as the agent's claim, whatever it says of itself.
+func (l *launch) hook(_ context.Context, call api.HookCall) (reply api.HookReply, err error) {
+	s := l.session
+	defer s.recorder.flush()
+	if size := max(call.Dropped, int64(len(call.Payload))); size > chain.MaxPayload {
+		source, err := agents.Source(call.Agent)
+		if err == nil {
+			record(s.recorder, source, chain.KindGap, api.TooLarge(size))
+		}
+		return reply, err
+	}
+	h, err := agents.ParseHook(call.Agent, call.Payload)
+	if err != nil {
+		return reply, err
+	}
+	var stale []string
+	if h.Kind == chain.KindToolResult { // its denials belong before it
+		l.sandbox.Flush()
+		stale = l.infer(call.Payload)
+	}
+	s.follow(h)
+	s.recorder.add(h.Source, h.Kind, call.Payload)
+	switch {
+	case h.Kind == chain.KindSessionStart:
+		reply.Output = h.Note("This session runs in the nd7 sandbox. The project and $TMPDIR (" + s.dir + "/tmp) are writable; /tmp itself is not.")
+	case h.Speaks():
+		if note := strings.Join(append(stale, s.denials.note()...), "\n"); note != "" {
+			reply.Output = h.Note(note)
+		}
+	}
+	return reply, nil
+}
+
+// follow keeps track of what the agent says that it is doing.
+func (s *session) follow(h agents.Hook) {
+	s.mu.Lock()
+	switch h.Kind {
+	case chain.KindToolCall:
+		s.tools = append(s.tools[max(0, len(s.tools)+1-maxOpenTools):], h.Tool)
+	case chain.KindToolResult:
+		s.tools = slices.DeleteFunc(slices.Clone(s.tools), func(t *api.ToolCall) bool { return t.ID == h.Tool.ID })
+	case chain.KindTurnEnd, chain.KindPrompt: // a call that was refused or interrupted has no result
+		s.tools = nil
+	}
+	if h.Kind == chain.KindToolCall || h.Kind == chain.KindPrompt {
+		s.info.Active = time.Now().UnixNano()
+	}
+	if h.Kind == chain.KindPrompt || h.Kind == chain.KindTurnEnd { // before those, there is nothing to resume
+		s.conversation = h.Session
+	}
+	if h.Activity != "" {
+		s.info.State = h.Activity
+	}
+	s.mu.Unlock()
+	s.recorder.update()
+}
+
+func (s *session) command(_ context.Context, body api.CommandBody) (api.None, error) {
+	body.Tool = s.tool()
+	record(s.recorder, api.SourceExec, chain.KindCommand, body)
+	return api.None{}, nil
+}
