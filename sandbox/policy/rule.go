@@ -120,5 +120,6 @@ func (r Rule) matches(q Query) bool {
 
 // Within reports whether path is root or lies beneath it. Both are clean and absolute.
 func Within(path, root string) bool {
-	return strings.HasPrefix(path, root) && (len(path) == len(root) || path[len(root)] == '/' || root == "/")
+	// The boundary comes first, since most paths of a policy begin alike.
+	return (len(path) == len(root) || len(path) > len(root) && path[len(root)] == '/' || root == "/") && strings.HasPrefix(path, root)
 }

@@ -86,9 +86,12 @@ func syntaxError(file string, data []byte, err error) error {
 	line, _ := at.Position()
 	lines, key := strings.Split(string(data), "\n"), ""
 	for _, text := range lines[:min(line, len(lines))] {
-		if name, _, ok := strings.Cut(text, "="); ok && !strings.Contains(name, "#") {
-			key = fmt.Sprintf("%.60s: ", strings.TrimSpace(name))
-		} else if strings.HasPrefix(strings.TrimSpace(text), "[") {
+		text = strings.TrimSpace(text)
+		rest := strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.")
+		name := text[:len(text)-len(rest)]
+		if name != "" && strings.HasPrefix(strings.TrimSpace(rest), "=") || slices.Contains(policy.Kinds(), policy.Kind(name)) {
+			key = fmt.Sprintf("%.60s: ", name)
+		} else if strings.HasPrefix(text, "[") {
 			key = ""
 		}
 	}
@@ -126,7 +129,7 @@ func (p *configParser) keyValue(table []string, node *unstable.Node) error {
 		}
 		return nil
 	}
-	kind, project := policy.Kind(key[len(key)-1]), ""
+	kind, project, dir := policy.Kind(key[len(key)-1]), "", ""
 	switch {
 	case len(key) != 1 && (len(key) != 3 || key[0] != "project"), !slices.Contains(policy.Kinds(), kind):
 		return p.fail(line, key, "nd7 has no such key", fmt.Sprintf("the keys are %s; %s", strings.Trim(fmt.Sprint(policy.Kinds()), "[]"), configHint))
@@ -137,7 +140,7 @@ func (p *configParser) keyValue(table []string, node *unstable.Node) error {
 		if err != nil {
 			return p.fail(line, key, "a project's path must be absolute or begin with ~/", configHint)
 		}
-		project = r.Target
+		project, dir = r.Target, realpath.Of(r.Target)
 	}
 	for items := value.Children(); items.Next(); {
 		item := items.Node()
@@ -147,7 +150,7 @@ func (p *configParser) keyValue(table []string, node *unstable.Node) error {
 		if item.Kind != unstable.String && (item.Kind != unstable.Integer || kind != policy.Port) {
 			return p.fail(line, key, "each item must be text in quotes, or a port's number", configHint)
 		}
-		r, err := policy.Parse(kind, string(item.Data), p.home, project)
+		r, err := policy.Parse(kind, string(item.Data), p.home, dir)
 		if err != nil {
 			return p.fail(line, key, err.Error(), api.HintOf(err)+" on the command line; here "+configHint)
 		}

@@ -26,6 +26,9 @@ type defaults struct {
 // TempRoot holds a folder for each of the user's running sessions. Each sees only its own.
 func TempRoot() string { return realpath.Of("/tmp") + "/nd7-" + strconv.Itoa(os.Getuid()) }
 
+// usualGuards is room for those of an ordinary home.
+const usualGuards = 200
+
 // A builder works out the defaults.
 type builder struct {
 	defaults
@@ -33,13 +36,15 @@ type builder struct {
 	disk       *realpath.Cache
 	moves      []move
 	names      []policy.Guard
+	guarded    map[policy.Guard]bool
 }
 
 func (s *Set) buildDefaults() (defaults, error) {
 	b := &builder{home: s.home, root: s.project.Root, disk: realpath.NewCache(), moves: findMoves(), names: policy.ProtectedNames()}
-	b.base.Guards = make([]policy.Guard, 0, 256)
-	b.disk.Expect(b.home)
-	b.disk.Expect(b.home + "/.config")
+	b.base.Guards, b.guarded = make([]policy.Guard, 0, usualGuards), make(map[policy.Guard]bool, usualGuards)
+	for _, dir := range []string{b.home, b.home + "/.config", b.home + "/.local/share"} {
+		b.disk.Expect(dir)
+	}
 	sum := sha256.Sum256([]byte(s.project.Key))
 	b.CacheDir, b.Env = b.resolve(s.opts.Dirs.Cache)+"/"+hex.EncodeToString(sum[:8]), map[string]string{}
 	if s.opts.Fold || runtime.GOOS == "darwin" {

@@ -35,7 +35,8 @@ func (b *builder) guardOne(p string, g policy.Guard) string {
 	if policy.Within(resolved, "/dev") || policy.Within(b.home, resolved) || len(links) > 0 && b.root != "" && policy.Within(b.root, resolved) {
 		return ""
 	}
-	if g.Path = resolved; !slices.Contains(b.base.Guards, g) {
+	if g.Path = resolved; !b.guarded[g] {
+		b.guarded[g] = true
 		b.base.Guards = append(b.base.Guards, g)
 	}
 	return resolved

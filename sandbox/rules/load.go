@@ -86,17 +86,23 @@ func (s *Set) loadConfig() error {
 	applies := map[string]bool{"": true}
 	for _, item := range items {
 		if _, known := applies[item.project]; !known {
-			applies[item.project] = project.At(realpath.Of(item.project)).Key == s.project.Key
+			applies[item.project] = project.At(s.pin(item.project)).Key == s.project.Key
 		}
 		if item.rule.Kind.IsPath() {
-			resolved, links := realpath.Resolve(item.rule.Target)
-			item.rule.Target, s.pinned = resolved, append(append(s.pinned, links...), resolved)
+			item.rule.Target = s.pin(item.rule.Target)
 		}
 		if applies[item.project] {
 			s.config = append(s.config, policy.Entry{Rule: item.rule, From: policy.FromConfig, Why: fmt.Sprintf("%s:%d", file, item.line)})
 		}
 	}
 	return err
+}
+
+// pin resolves a path of the config, and keeps the session from changing where it leads next time.
+func (s *Set) pin(p string) string {
+	resolved, links := realpath.Resolve(p)
+	s.pinned = append(append(s.pinned, links...), resolved)
+	return resolved
 }
 
 // loadStored does not resolve paths again: a stored rule means what it meant when it was made.

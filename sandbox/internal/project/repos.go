@@ -135,23 +135,30 @@ func (r *Repos) describe(gitDir, workTree string) []policy.Repo {
 
 // read adds a config file and all that it includes, under whatever condition.
 func (r *Repos) read(c *config, dir, name string) {
-	file, links := realpath.From(dir, r.expand(name))
+	file, links := r.resolve(dir, name)
 	if slices.Contains(c.files, file) {
 		return
 	}
 	c.files = append(append(c.files, links...), file)
-	// An include is relative to where the file was named, wherever a link there leads.
-	named, _ := path.Split(r.expand(name))
-	dir, _ = realpath.From(dir, named)
 	for _, s := range readConfig(file) {
 		switch {
 		case s.Value == "":
 		case s.Key() == "core.hookspath":
 			c.hooksPaths = append(c.hooksPaths, r.expand(s.Value))
 		case s.Name == "path" && (s.Section == "include" || s.Section == "includeif"):
-			r.read(c, dir, s.Value)
+			// It is relative to where the file was named, wherever a link there leads.
+			named, _ := path.Split(name)
+			beside, _ := r.resolve(dir, named)
+			r.read(c, beside, s.Value)
 		}
 	}
+}
+
+func (r *Repos) resolve(dir, p string) (resolved string, links []string) {
+	if rest, ok := strings.CutPrefix(r.expand(p), r.home+"/"); ok { // which has no links
+		return realpath.From(r.home, strings.TrimLeft(rest, "/"))
+	}
+	return realpath.From(dir, p)
 }
 
 func (r *Repos) expand(p string) string {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -17,19 +18,25 @@ const maxListed = 512
 // when each was first seen. It is not safe for concurrent use.
 type Cache struct {
 	seen map[string]entry
-	// listed holds the names in some folders, in lower case, since the file system may ignore case.
-	listed map[string]map[string]bool
+	// listed holds all the entries of some folders, by their names in lower case,
+	// since the file system may ignore case.
+	listed map[string]map[string]fs.DirEntry
+	starts []string // the same folders, whose own paths need no second look
 }
 
 // NewCache returns an empty Cache.
 func NewCache() *Cache {
-	return &Cache{seen: make(map[string]entry, 256), listed: map[string]map[string]bool{}}
+	return &Cache{seen: make(map[string]entry, 64), listed: map[string]map[string]fs.DirEntry{}}
 }
 
 // Resolve is the function of that name.
 func (c *Cache) Resolve(p string) (resolved string, links []string) {
-	resolved, links, _ = walk("/", p, c.look)
-	return resolved, links
+	for _, dir := range slices.Backward(c.starts) {
+		if rest, ok := strings.CutPrefix(p, dir); ok && strings.HasPrefix(rest, "/") {
+			return walk(dir, p, len(dir), c.look)
+		}
+	}
+	return walk("/", p, 0, c.look)
 }
 
 // Has reports whether there is anything at p, a dangling link included. The folder of p has no links.
@@ -38,25 +45,25 @@ func (c *Cache) Has(p string) bool { return !c.look(p).missing }
 // Expect says that many names will be sought in dir, most of them absent.
 func (c *Cache) Expect(dir string) {
 	dir, _ = c.Resolve(dir)
-	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return
 	}
 	defer f.Close()
-	all, err := f.Readdirnames(maxListed)
+	all, err := f.ReadDir(maxListed)
 	if len(all) == maxListed || err != nil && !errors.Is(err, io.EOF) {
 		return
 	}
-	names := make(map[string]bool, len(all))
-	for _, name := range all {
-		names[strings.ToLower(name)] = true
+	names := make(map[string]fs.DirEntry, len(all))
+	for _, e := range all {
+		names[strings.ToLower(e.Name())] = e
 	}
-	c.listed[dir] = names
+	c.listed[dir], c.starts = names, append(c.starts, dir)
 }
 
 // Entries lists the folder dir, which has no links. Anything else has no entries.
 func (c *Cache) Entries(dir string) []fs.DirEntry {
-	if _, _, missing := walk("/", dir, c.look); missing {
+	if e := c.look(dir); e.missing || e.plain {
 		return nil
 	}
 	entries, _ := os.ReadDir(dir)
@@ -69,9 +76,13 @@ func (c *Cache) look(p string) entry {
 		return e
 	}
 	dir, name := path.Split(p)
-	// A name outside ASCII may be listed in another Unicode form.
-	if names := c.listed[dir[:len(dir)-1]]; names != nil && !names[strings.ToLower(name)] && !strings.ContainsFunc(name, isWide) {
-		return entry{missing: true}
+	if names := c.listed[dir[:len(dir)-1]]; names != nil {
+		switch found := names[strings.ToLower(name)]; {
+		case found == nil && !strings.ContainsFunc(name, isWide): // which may be listed in another Unicode form
+			return entry{missing: true}
+		case found != nil && found.Name() == name && found.Type()&fs.ModeSymlink == 0:
+			return entry{plain: !found.IsDir()}
+		}
 	}
 	e = look(p)
 	c.seen[p] = e

@@ -21,13 +21,16 @@ func Resolve(p string) (resolved string, links []string) { return From("/", p) }
 
 // From is Resolve for a path that may be relative to dir, which has no links.
 func From(dir, p string) (resolved string, links []string) {
-	resolved, links, _ = walk(dir, p, look)
-	return resolved, links
+	if path.IsAbs(p) {
+		dir = "/"
+	}
+	return walk(dir, p, 0, look)
 }
 
 // An entry is what is at one place.
 type entry struct {
 	missing bool   // or out of reach
+	plain   bool   // known to be neither a folder nor a link
 	target  string // of a link
 }
 
@@ -36,11 +39,10 @@ func look(p string) entry {
 	return entry{missing: err != nil && !errors.Is(err, syscall.EINVAL), target: target}
 }
 
-func walk(dir, p string, look func(string) entry) (resolved string, links []string, missing bool) {
-	if resolved = dir; path.IsAbs(p) {
-		resolved = "/"
-	}
-	for rest := p; rest != ""; {
+// walk resolves p, whose first done bytes lead to dir.
+func walk(dir, p string, done int, look func(string) entry) (resolved string, links []string) {
+	resolved, missing := dir, false
+	for rest := p[done:]; rest != ""; {
 		part, after, _ := strings.Cut(rest, "/")
 		start := len(p) - len(rest)
 		rest = after
@@ -70,7 +72,7 @@ func walk(dir, p string, look func(string) entry) (resolved string, links []stri
 			resolved = "/"
 		}
 	}
-	return resolved, links, missing
+	return resolved, links
 }
 
 // Of is Resolve without the links.
