@@ -20,6 +20,26 @@ const (
 	SourceAsk        = "intent:nd7-ask"
 )
 
+// The kinds of the frames that a supervisor sends, as package chain has them.
+const (
+	KindSessionStart = "session_start"
+	KindPrompt       = "prompt"
+	KindToolCall     = "tool_call"
+	KindToolResult   = "tool_result"
+	KindTurnEnd      = "turn_end"
+	KindSessionEnd   = "session_end"
+	KindCommand      = "command"
+	KindConnect      = "connect"
+	KindDenial       = "denial"
+	KindGrant        = "grant"
+	KindRevoke       = "revoke"
+	KindRestart      = "restart"
+	KindGap          = "gap"
+)
+
+// MaxPayload is the size of the largest hook payload that is kept.
+const MaxPayload = 64 << 20
+
 // StartBody is the body of the session_start that opens a session of nd7 run.
 type StartBody struct {
 	Agent    string         `json:"agent"`

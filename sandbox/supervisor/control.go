@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"nd7/chain"
 	"nd7/helper/api"
 	"nd7/helper/paths"
 	"nd7/sandbox/policy"
@@ -87,9 +86,9 @@ func (s *session) change(_ context.Context, c api.RuleChange) (api.Changed, erro
 		if s.applied = done.Applies; done.Applies == api.NextCommand && c.Rule.Kind != policy.Port {
 			done.Notes = append(done.Notes, "Commands that are running, and the agent's own file tools, keep the old rules until 'nd7 restart "+s.id+"'.")
 		}
-		kind := chain.KindGrant
+		kind := api.KindGrant
 		if c.Rule.Effect == policy.Deny {
-			kind = chain.KindRevoke
+			kind = api.KindRevoke
 		}
 		record(s.recorder, api.SourceUser, kind, api.RuleBody{
 			Rule: c.Rule, Scope: c.Scope, By: c.By, Request: c.Request, Applies: done.Applies, TakenBack: done.TakenBack, Refused: done.Refused,
@@ -132,7 +131,7 @@ func (s *session) announceRules() {
 			if e.From == policy.FromAlways || e.From == policy.FromEverywhere {
 				scope = api.Scope(e.From)
 			}
-			kind := map[policy.Effect]string{policy.Allow: chain.KindRevoke, policy.Deny: chain.KindGrant}[e.Rule.Effect]
+			kind := map[policy.Effect]string{policy.Allow: api.KindRevoke, policy.Deny: api.KindGrant}[e.Rule.Effect]
 			record(s.recorder, api.SourceControl, kind, api.RuleBody{Rule: e.Rule, Scope: scope, By: "expiry", Applies: api.Now})
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"nd7/chain"
 	"nd7/helper/api"
 	"nd7/sandbox/internal/backend"
 	"nd7/sandbox/policy"
@@ -88,7 +87,7 @@ func (ds *denials) add(d backend.Denial, reason string) api.DenialBody {
 		r.body.Count += body.Count
 		return body
 	}
-	record(ds.session.recorder, d.Source, chain.KindDenial, body)
+	record(ds.session.recorder, d.Source, api.KindDenial, body)
 	if ds.repeats == nil {
 		ds.repeats = map[repeatKey]*repeat{}
 		time.AfterFunc(repeatWindow, ds.flush)
@@ -135,7 +134,7 @@ func (ds *denials) flush() {
 	defer ds.mu.Unlock()
 	for _, r := range ds.repeats {
 		if r.body.Count > 0 {
-			record(ds.session.recorder, r.source, chain.KindDenial, r.body)
+			record(ds.session.recorder, r.source, api.KindDenial, r.body)
 		}
 	}
 	ds.repeats = nil

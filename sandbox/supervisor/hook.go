@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"nd7/chain"
 	"nd7/helper/api"
 	"nd7/sandbox/agents"
 )
@@ -18,10 +17,10 @@ const maxOpenTools = 64
 func (l *launch) hook(_ context.Context, call api.HookCall) (reply api.HookReply, err error) {
 	s := l.session
 	defer s.recorder.flush()
-	if size := max(call.Dropped, int64(len(call.Payload))); size > chain.MaxPayload {
+	if size := max(call.Dropped, int64(len(call.Payload))); size > api.MaxPayload {
 		source, err := agents.Source(call.Agent)
 		if err == nil {
-			record(s.recorder, source, chain.KindGap, api.TooLarge(size))
+			record(s.recorder, source, api.KindGap, api.TooLarge(size))
 		}
 		return reply, err
 	}
@@ -30,14 +29,14 @@ func (l *launch) hook(_ context.Context, call api.HookCall) (reply api.HookReply
 		return reply, err
 	}
 	var stale []string
-	if h.Kind == chain.KindToolResult { // its denials belong before it
+	if h.Kind == api.KindToolResult { // its denials belong before it
 		l.sandbox.Flush()
 		stale = l.infer(call.Payload)
 	}
 	s.follow(h)
 	s.recorder.add(h.Source, h.Kind, call.Payload)
 	switch {
-	case h.Kind == chain.KindSessionStart:
+	case h.Kind == api.KindSessionStart:
 		reply.Output = h.Note("This session runs in the nd7 sandbox. The project and $TMPDIR (" + s.dir + "/tmp) are writable; /tmp itself is not.")
 	case h.Speaks():
 		if note := strings.Join(append(stale, s.denials.note()...), "\n"); note != "" {
@@ -51,17 +50,17 @@ func (l *launch) hook(_ context.Context, call api.HookCall) (reply api.HookReply
 func (s *session) follow(h agents.Hook) {
 	s.mu.Lock()
 	switch h.Kind {
-	case chain.KindToolCall:
+	case api.KindToolCall:
 		s.tools = append(s.tools[max(0, len(s.tools)+1-maxOpenTools):], h.Tool)
-	case chain.KindToolResult:
+	case api.KindToolResult:
 		s.tools = slices.DeleteFunc(slices.Clone(s.tools), func(t *api.ToolCall) bool { return t.ID == h.Tool.ID })
-	case chain.KindTurnEnd, chain.KindPrompt: // a call that was refused or interrupted has no result
+	case api.KindTurnEnd, api.KindPrompt: // a call that was refused or interrupted has no result
 		s.tools = nil
 	}
-	if h.Kind == chain.KindToolCall || h.Kind == chain.KindPrompt {
+	if h.Kind == api.KindToolCall || h.Kind == api.KindPrompt {
 		s.info.Active = time.Now().UnixNano()
 	}
-	if h.Kind == chain.KindPrompt || h.Kind == chain.KindTurnEnd { // before those, there is nothing to resume
+	if h.Kind == api.KindPrompt || h.Kind == api.KindTurnEnd { // before those, there is nothing to resume
 		s.conversation = h.Session
 	}
 	if h.Activity != "" {
@@ -73,6 +72,6 @@ func (s *session) follow(h agents.Hook) {
 
 func (s *session) command(_ context.Context, body api.CommandBody) (api.None, error) {
 	body.Tool = s.tool()
-	record(s.recorder, api.SourceExec, chain.KindCommand, body)
+	record(s.recorder, api.SourceExec, api.KindCommand, body)
 	return api.None{}, nil
 }

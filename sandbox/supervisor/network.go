@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 
-	"nd7/chain"
 	"nd7/helper/api"
 	"nd7/sandbox/internal/backend"
 	"nd7/sandbox/policy"
@@ -29,5 +28,5 @@ func (g gate) Refused(q policy.Query, why string, grantable bool) {
 }
 
 func (g gate) Connected(q policy.Query, address string) {
-	record(g.recorder, api.SourceProxy, chain.KindConnect, api.ConnectBody{Kind: q.Kind, Target: q.Rule().Target, Address: address, Tool: g.tool()})
+	record(g.recorder, api.SourceProxy, api.KindConnect, api.ConnectBody{Kind: q.Kind, Target: q.Rule().Target, Address: address, Tool: g.tool()})
 }

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"nd7/chain"
 	"nd7/helper/api"
 	"nd7/helper/client"
 )
@@ -57,7 +56,7 @@ func newRecorder(s *session) *recorder {
 func record[T any](r *recorder, source, kind string, body T) {
 	data, err := api.Marshal(body)
 	if err != nil {
-		source, kind, data = api.SourceSupervisor, chain.KindGap, json.RawMessage(`{"reason":"an event could not be encoded","events":1}`)
+		source, kind, data = api.SourceSupervisor, api.KindGap, json.RawMessage(`{"reason":"an event could not be encoded","events":1}`)
 	}
 	r.add(source, kind, data)
 }
@@ -73,7 +72,7 @@ func (r *recorder) add(source, kind string, body json.RawMessage) {
 	default:
 		r.noteLoss()
 		r.push(source, kind, body)
-		r.closed = source == api.SourceControl && kind == chain.KindSessionEnd
+		r.closed = source == api.SourceControl && kind == api.KindSessionEnd
 	}
 }
 
@@ -82,7 +81,7 @@ func (r *recorder) noteLoss() {
 	if r.lost.Events > 0 {
 		r.lost.Reason = "events came faster than they could be recorded"
 		gap, _ := api.Marshal(r.lost) // a string and two numbers
-		r.push(api.SourceSupervisor, chain.KindGap, gap)
+		r.push(api.SourceSupervisor, api.KindGap, gap)
 		r.lost = api.GapBody{}
 	}
 }
@@ -250,7 +249,7 @@ func (r *recorder) flush() bool {
 // leaves what is unwritten where the helper will find it.
 func (r *recorder) close(end api.EndBody) bool {
 	defer r.cancel()
-	record(r, api.SourceControl, chain.KindSessionEnd, end)
+	record(r, api.SourceControl, api.KindSessionEnd, end)
 	if r.flush() {
 		return true
 	}

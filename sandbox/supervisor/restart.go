@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 
-	"nd7/chain"
 	"nd7/helper/api"
 	"nd7/sandbox/internal/realpath"
 )
@@ -59,7 +58,7 @@ func (s *session) relaunch() (*launch, error) {
 	args := s.agent.Resume(s.opts.Command[1:], s.conversation)
 	s.tools = nil
 	s.mu.Unlock()
-	record(s.recorder, api.SourceUser, chain.KindRestart, api.RestartBody{Command: append([]string{s.opts.Command[0]}, args...)})
+	record(s.recorder, api.SourceUser, api.KindRestart, api.RestartBody{Command: append([]string{s.opts.Command[0]}, args...)})
 	sandbox, err := newSandbox()
 	if err != nil {
 		return nil, err

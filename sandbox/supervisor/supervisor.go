@@ -18,7 +18,6 @@ import (
 	"syscall"
 	"time"
 
-	"nd7/chain"
 	"nd7/helper/api"
 	"nd7/helper/client"
 	"nd7/helper/paths"
@@ -199,7 +198,7 @@ func (s *session) begin(spec backend.Spec) {
 	}
 	withheld := s.withheld()
 	s.recorder = newRecorder(s)
-	record(s.recorder, api.SourceControl, chain.KindSessionStart, api.StartBody{
+	record(s.recorder, api.SourceControl, api.KindSessionStart, api.StartBody{
 		Agent: name, Command: s.opts.Command, Cwd: spec.Dir, Project: s.info.Project, Key: s.info.Key,
 		Platform: runtime.GOOS, Version: api.Version(), Rules: s.info.Rules, Withheld: withheld,
 	})
@@ -235,7 +234,7 @@ func (s *session) Notice(text string) {
 
 // Lost implements backend.Observer.
 func (s *session) Lost(reason string) {
-	record(s.recorder, api.SourceSupervisor, chain.KindGap, api.GapBody{Reason: reason})
+	record(s.recorder, api.SourceSupervisor, api.KindGap, api.GapBody{Reason: reason})
 }
 
 // describe returns the session as the helper should list it.

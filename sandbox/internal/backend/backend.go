@@ -140,7 +140,7 @@ func Place(files []uintptr, number int, fd uintptr) []uintptr {
 // Command returns the name by which a request speaks of a process, or "" for a
 // shell or the like, which only runs others.
 func Command(process string) string {
-	name, _, _ := strings.Cut(process, " ") // npm calls itself "npm install"
+	name, _, _ := strings.Cut(strings.ReplaceAll(process, ":", " "), " ") // as in "npm install" and "tmux: client"
 	if slices.Contains([]string{"sh", "bash", "dash", "zsh", "fish", "nd7-exec", "env", "timeout", "xargs", "nohup"}, name) {
 		return ""
 	}

@@ -53,7 +53,7 @@ func noNamespaces(err error) error {
 	return api.Failf(hint, "cannot make user namespaces: %v", err)
 }
 
-const apparmorHint = "AppArmor restricts user namespaces here; give nd7 a profile with the rule 'userns,', as docs/linux.md shows"
+const apparmorHint = "AppArmor restricts user namespaces here; give nd7 a profile with the rule 'userns,', as docs/install.md shows"
 
 func noMounts(what string, err error) error {
 	hint := "in a container, its seccomp and AppArmor profiles must allow mounts, and /proc must not be masked (--security-opt systempaths=unconfined)"
