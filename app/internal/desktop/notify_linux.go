@@ -4,9 +4,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/godbus/dbus/v5"
 
+	"nd7/app/internal/icon"
 	"nd7/app/internal/notice"
 )
 
@@ -33,6 +35,17 @@ type posting struct {
 
 // markup escapes only what the specification's subset of markup needs.
 var markup = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+// emblem goes with each notification, since the icon theme has nd7 only if a package installed it.
+var emblem = sync.OnceValue(func() dbus.Variant {
+	img := icon.Emblem()
+	return dbus.MakeVariant(struct {
+		Width, Height, Stride int32
+		Alpha                 bool
+		Bits, Channels        int32
+		Pixels                []byte
+	}{int32(img.Rect.Dx()), int32(img.Rect.Dy()), int32(img.Stride), true, 8, 4, img.Pix})
+})
 
 // meetServer starts the server if the bus can, and learns what it can do.
 func (d *freedesktop) meetServer() (s server) {
@@ -61,7 +74,7 @@ func (d *freedesktop) Post(n notice.Notice) error {
 		// Reject is first, since some servers give the first to a middle click.
 		actions, lifetime = []string{notice.Reject, "Reject", notice.Allow, "Allow"}, askMillis
 	}
-	hints := map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(entryName)}
+	hints := map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(entryName), "image-data": emblem()}
 	p := posting{server: s.name}
 	err := call(d.bus.Object(s.name, noticesPath), noticesName+".Notify",
 		"nd7", uint32(0), iconName, n.Title, n.Body, actions, hints, lifetime).Store(&p.number)

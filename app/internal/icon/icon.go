@@ -54,36 +54,47 @@ func designFor(s menu.Status) design {
 // Template returns a PNG for macOS, which uses only its alpha.
 func Template(s menu.Status) []byte {
 	d := designFor(s)
-	return draw(func(p point) color.NRGBA {
+	return encode(draw(func(p point) color.NRGBA {
 		return color.NRGBA{A: uint8(255 * cover(d.body(p)) * (1 - cover(d.mark(p))))}
-	})
+	}))
 }
 
 // Colour returns a PNG for a panel whose background is not known.
 func Colour(s menu.Status) []byte {
-	d := designFor(s)
+	img := designFor(s).paint()
+	// The tray library garbles the colour of a pixel that is partly
+	// transparent, so the edge is hard, and smoothed as the panel scales it.
+	for alpha := 3; alpha < len(img.Pix); alpha += 4 {
+		img.Pix[alpha] = img.Pix[alpha] / 0x80 * 0xff
+	}
+	return encode(img)
+}
+
+// Emblem is the picture on a notification.
+func Emblem() *image.NRGBA { return designFor(menu.Status{Running: true}).paint() }
+
+func (d design) paint() *image.NRGBA {
 	return draw(func(p point) color.NRGBA {
-		// The tray library garbles the colour of a pixel that is partly
-		// transparent, so the edge is hard, and smoothed as the panel scales it.
-		if d.body(p) > 0 {
-			return color.NRGBA{}
-		}
 		t := cover(d.mark(p))
 		mix := func(a, b uint8) uint8 { return uint8(float64(a)*(1-t) + float64(b)*t) }
-		return color.NRGBA{mix(d.fill.R, d.pen.R), mix(d.fill.G, d.pen.G), mix(d.fill.B, d.pen.B), 0xff}
+		return color.NRGBA{mix(d.fill.R, d.pen.R), mix(d.fill.G, d.pen.G), mix(d.fill.B, d.pen.B), uint8(255 * cover(d.body(p)))}
 	})
 }
 
 // cover is how much of a pixel a shape covers, given its distance from the pixel's centre.
 func cover(distance float64) float64 { return math.Min(1, math.Max(0, 0.5-distance*pixels/grid)) }
 
-func draw(at func(point) color.NRGBA) []byte {
+func draw(at func(point) color.NRGBA) *image.NRGBA {
 	img := image.NewNRGBA(image.Rect(0, 0, pixels, pixels))
 	for y := range pixels {
 		for x := range pixels {
 			img.SetNRGBA(x, y, at(point{(float64(x) + 0.5) * grid / pixels, (float64(y) + 0.5) * grid / pixels}))
 		}
 	}
+	return img
+}
+
+func encode(img image.Image) []byte {
 	var b bytes.Buffer
 	_ = png.Encode(&b, img) // A buffer takes any write.
 	return b.Bytes()
