@@ -72,13 +72,13 @@ var words = sync.OnceValue(func() *vocabulary {
 	return v
 })
 
-// gitData are the folders of a nested git directory in which no name is git's own.
-var gitData = [...]string{"refs", "logs", "objects"}
+// gitData are the folders of a nested git directory that hold no further one.
+var gitData = [...]string{"refs", "logs", "objects", "hooks"}
 
 // bearsOnNames reports whether names count otherwise under a grant than they do
 // at large: it lies in a dependency folder, or is of a protected thing itself.
 func bearsOnNames(grant place) bool {
-	v, very, before := words(), grant.from != policy.FromProject, ""
+	v, very, before := words(), grant.opens == grant.depth, ""
 	for name := range strings.SplitSeq(grant.key, "/") {
 		if v.isDependency[name] || very && (name == ".git" || v.isLeaf[name] || v.isHolder[before] && v.isLeaf[before+"/"+name]) {
 			return true
@@ -102,7 +102,8 @@ func (r *renderer) guardBeneath(grants []filter, depth, opened int) {
 func (r *renderer) counts(depth int, outer ...string) filter {
 	dependency := words().dependency
 	within := each(outer, func(name string) filter { return r.regex(name + anyNames + dependency) })
-	return allOf(not(r.scratch()), anyOf(append(within, not(r.regex(past(depth)+dependency)))...))
+	scratch := anyOf(each(r.Policy.Scratch, r.subpath)...)
+	return allOf(not(scratch), anyOf(append(within, not(r.regex(past(depth)+dependency)))...))
 }
 
 // deeperThan matches the paths that have more than n names.
@@ -131,17 +132,21 @@ func (r *renderer) guardGit(where filter, depth, opened int) {
 	// A git directory is known by its name, or else by its path.
 	r.guardGitDir(allOf(where, r.counts(depth, v.git)), v.git, opened)
 	for _, repo := range r.Repos {
-		if dir := placeAt(repo.GitDir); !knownByName(dir.key) {
+		switch dir := placeAt(repo.GitDir); {
+		case path.Base(dir.key) == ".git":
+		case isNested(dir.key):
+			r.deny(writes, allOf(where, not(folder), r.deeperThan(opened), r.outsideScratch(dir.path), r.literal(dir.path)))
+		default:
 			r.guardGitDir(allOf(where, r.outsideScratch(dir.path)), atDepth(dir.depth), opened)
 		}
 	}
 }
 
-// knownByName reports whether the rules for .git take in the git directory at a folded path.
-func knownByName(gitDir string) bool {
+// isNested reports whether the rules for .git take in what the git directory at a folded path holds.
+func isNested(gitDir string) bool {
 	_, inside, _ := strings.Cut(gitDir, "/.git/")
 	names := strings.Split(inside, "/")
-	return path.Base(gitDir) == ".git" || len(names) > 1 && (names[0] == "modules" || names[0] == "worktrees") &&
+	return len(names) > 1 && (names[0] == "modules" || names[0] == "worktrees") &&
 		!slices.ContainsFunc(names, func(name string) bool { return slices.Contains(gitData[:], name) })
 }
 

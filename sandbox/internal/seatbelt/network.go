@@ -13,18 +13,43 @@ var resolverPorts = [...]uint16{53, 5353}
 
 const outbound = "network-outbound"
 
-func (r *renderer) network() {
+func (r *renderer) loopback() {
 	r.section("Loopback, less what is held from outside")
 	r.allow("system-socket", atom("(socket-domain AF_UNIX)"), atom("(socket-domain AF_INET)"), atom("(socket-domain AF_INET6)"))
 	r.allow("network-bind network-inbound", atom(`(local ip "localhost:*")`))
 	// Only the remote end may be tested: every connection's local end is localhost.
 	r.allow(outbound, atom(`(remote ip "localhost:*")`))
 	r.deny(outbound, each(r.shutPorts(), func(port uint16) filter { return atom(`(remote ip "*:` + strconv.Itoa(int(port)) + `")`) })...)
+}
+
+func (r *renderer) sockets(hidden tree) {
+	entries := slices.Clip(r.entries)
+	for _, dir := range r.SocketDirs {
+		entries = append(entries, policy.Entry{Rule: policy.Rule{Effect: policy.Allow, Kind: policy.Socket, Target: dir}, From: policy.FromDefault})
+	}
+	grants := grantTree(entries, policy.Socket)
+	var ls levels
+	for _, guard := range hidden.all {
+		if grants.covers(guard.key) {
+			l := ls.at(guard.depth)
+			l.shut = append(l.shut, r.subpath(guard.path))
+		}
+	}
+	for _, grant := range grants.all {
+		ls.at(grant.depth).put(grant, r.subpath(grant.path), hidden)
+	}
 
 	r.section("Unix sockets")
-	r.allow("network-bind network-inbound "+outbound, each(r.SocketDirs, r.subpath)...)
-	r.deny(outbound, each(r.OutsideSockets, r.literal)...)
-	r.allow(outbound, each(r.targets(policy.Allow, policy.Socket), r.subpath)...)
+	r.allow("network-bind network-inbound", each(r.SocketDirs, r.subpath)...)
+	for _, l := range ls {
+		r.writeLevel(outbound, l)
+	}
+	r.deny(outbound, each(r.OutsideSockets, func(path string) filter {
+		if r.Policy.Decide(policy.Query{Kind: policy.Socket, Target: path}).Allowed {
+			return never
+		}
+		return r.literal(path)
+	})...)
 	r.deny(outbound, slices.Concat(each(r.targets(policy.Deny, policy.Socket), r.outsideScratch), each(r.Policy.Sealed, r.subpath))...)
 	if r.SessionSocket != "" {
 		r.allow(outbound, r.literal(r.SessionSocket))

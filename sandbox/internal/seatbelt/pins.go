@@ -77,16 +77,28 @@ func (p *pins) holdsGuard(dir string) bool {
 }
 
 func (r *renderer) writePins(p *pins) {
-	r.deny(renames+" file-clone", each(p.fixed.paths, r.literal)...)
+	r.deny(renames, each(p.fixed.paths, r.literal)...)
 	for _, some := range split(each(p.noLinks.paths, r.literal)) {
 		r.deny(writes, allOf(symlink, anyOf(some...)))
 	}
-	var twins []filter
-	for _, path := range p.guarded.paths {
-		twins = append(twins, each(twinPrefixes(path), r.prefix)...)
-	}
-	r.deny("file-write-create", twins...)
+	r.denyTwins(p.guarded.paths)
 	// A second name would take a link or a socket out from under its rule.
 	r.deny("file-link", symlink, socket)
 	r.deny("file-write-unlink", allOf(socket, not(anyOf(each(r.SocketDirs, r.subpath)...))))
+}
+
+// denyTwins stops a guarded path from being made under another spelling. Once it
+// exists, the kernel knows it by its own.
+func (r *renderer) denyTwins(guarded []string) {
+	var ls levels
+	for _, path := range guarded {
+		l := ls.at(placeAt(path).depth)
+		l.shut = append(l.shut, each(twinPrefixes(path), r.prefix)...)
+	}
+	for _, l := range ls {
+		for _, some := range split(l.shut) {
+			// Were the kernel to fold twins after all, a prefix alone would match plain names too.
+			r.deny("file-write-create", allOf(anyOf(some...), r.regex(atDepth(l.depth-1)+"/[^/]*[^ -~][^/]*$")))
+		}
+	}
 }

@@ -17,30 +17,27 @@ var (
 	socket  = atom("(vnode-type SOCKET)")
 )
 
-func (r *renderer) readRules() {
-	var hidden []place
-	var ls levels
+func (r *renderer) hidden() tree {
+	var all []place
 	for _, g := range r.Policy.Guards {
 		if g.Class == policy.Hidden {
-			p := placeAt(g.Path)
-			l := ls.at(p.depth)
-			hidden, l.shut = append(hidden, p), append(l.shut, r.subpath(g.Path))
+			all = append(all, placeAt(g.Path))
 		}
 	}
-	guards := guardTree(hidden)
+	return guardTree(all)
+}
+
+func (r *renderer) readRules(hidden tree) {
+	var ls levels
+	for _, guard := range hidden.all {
+		l := ls.at(guard.depth)
+		l.shut = append(l.shut, r.subpath(guard.path))
+	}
 	var onTheWay pathSet
-	for _, grant := range r.grants(policy.Read, policy.Write).all {
-		guard, guarded := guards.around(grant.key)
-		if !guarded {
-			continue
+	for _, grant := range grantTree(r.entries, policy.Read, policy.Write).all {
+		if hidden.covers(grant.key) && ls.at(grant.depth).put(grant, r.subpath(grant.path), hidden) {
+			onTheWay.addAbove(grant.path, hidden)
 		}
-		l := ls.at(grant.depth)
-		if !grant.opens(guard) {
-			l.shut = append(l.shut, r.subpath(grant.path))
-			continue
-		}
-		l.open = append(l.open, r.subpath(grant.path))
-		onTheWay.addAbove(grant.path, guards)
 	}
 
 	r.section("Reading: all that is not hidden")
@@ -53,8 +50,20 @@ func (r *renderer) readRules() {
 	// realpath looks at each folder on the way to what a grant has opened.
 	r.allow("file-read-metadata", each(onTheWay.paths, func(dir string) filter { return allOf(folder, r.literal(dir)) })...)
 	r.deny(reads, slices.Concat(each(r.targets(policy.Deny, policy.Read), r.outsideScratch), each(r.Policy.Sealed, r.subpath))...)
-	// A folder is cloned with all that it holds, and only the folder is checked.
-	r.deny("file-clone", allOf(folder, not(r.scratch())))
+	r.deny("file-clone", allOf(folder, not(r.cloneable(slices.Clip(hidden.all)))))
 }
 
-func (r *renderer) scratch() filter { return anyOf(each(r.Policy.Scratch, r.subpath)...) }
+// cloneable matches the scratch folders in which all is readable. A folder is
+// cloned with what it holds, and only the folder is checked.
+func (r *renderer) cloneable(hidden []place) filter {
+	for _, root := range r.Policy.Sealed {
+		hidden = append(hidden, placeAt(root))
+	}
+	return anyOf(each(r.Policy.Scratch, func(dir string) filter {
+		key := policy.FoldPath(dir)
+		if slices.ContainsFunc(hidden, func(p place) bool { return policy.Within(p.key, key) }) {
+			return never
+		}
+		return r.subpath(dir)
+	})...)
+}

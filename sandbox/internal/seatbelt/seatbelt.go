@@ -66,10 +66,12 @@ func render(s Spec, agent bool) (Profile, error) {
 	}
 	r.system()
 	r.openKeychain()
-	r.readRules()
+	hidden := r.hidden()
+	r.readRules(hidden)
 	r.writeRules()
 	r.closeDevices()
-	r.network()
+	r.loopback()
+	r.sockets(hidden)
 	if agent {
 		r.section("The one way out")
 		r.rule("allow process-exec (with no-sandbox)", r.literal(s.Exec))

@@ -34,6 +34,7 @@ func (r *renderer) system() {
 	r.deny("default", always)
 	r.section("What the default leaves open")
 	r.deny("process-info* nvram* file-link", always)
+	r.deny("mach-lookup", atom(`(xpc-service-name-prefix "")`))
 	r.deny("system-fcntl", atom("(fcntl-command 80 110)")) // they write through a read-only descriptor
 
 	r.section("Programs")

@@ -14,8 +14,10 @@ import (
 type place struct {
 	path, key string // as the policy spells it, and folded
 	depth     int
-	// Of a grant:
-	from policy.Origin
+	// Of a grant: the depth down to which it opens guards, and whose say that is.
+	// The project opens none, but may lie under a grant that does.
+	opens int
+	from  policy.Origin
 	// Of a guard:
 	userOnly bool // no grant but the user's opens it
 	runs     bool // git runs it, which does not count in scratch folders
@@ -40,19 +42,24 @@ type tree struct {
 	byKey map[string]place // the one that counts, of those at a path
 }
 
-// around returns the deepest place at or above a folded path.
-func (t tree) around(key string) (place, bool) {
+// covers reports whether a place lies at or above a folded path.
+func (t tree) covers(key string) bool {
 	for dir := range upward(key) {
-		if p, ok := t.byKey[dir]; ok {
-			return p, true
+		if _, ok := t.byKey[dir]; ok {
+			return true
 		}
 	}
-	return place{}, false
+	return false
 }
 
-func (t tree) covers(key string) bool {
-	_, ok := t.around(key)
-	return ok
+// shuts reports whether a guard at or above a grant holds against it.
+func (t tree) shuts(grant place) bool {
+	for dir := range upward(grant.key) {
+		if guard, ok := t.byKey[dir]; ok && (guard.depth > grant.opens || guard.userOnly && !grant.from.IsUser()) {
+			return true
+		}
+	}
+	return false
 }
 
 func guardTree(guards []place) tree {
@@ -64,29 +71,31 @@ func guardTree(guards []place) tree {
 	return t
 }
 
-// grants gathers the grants of some kinds. Of two at one path the user's counts, else the first.
-func (r *renderer) grants(kinds ...policy.Kind) tree {
-	t := tree{make([]place, 0, len(r.entries)), make(map[string]place, len(r.entries))}
-	for _, e := range r.entries {
+// grantTree gathers the grants of some kinds.
+func grantTree(entries []policy.Entry, kinds ...policy.Kind) tree {
+	t := tree{make([]place, 0, len(entries)), make(map[string]place, len(entries))}
+	for _, e := range entries {
 		if e.Rule.Effect != policy.Allow || !slices.Contains(kinds, e.Rule.Kind) {
 			continue
 		}
 		g := placeAt(e.Rule.Target)
 		g.from = e.From
-		if _, taken := t.byKey[g.key]; !taken || e.From.IsUser() {
+		if other, taken := t.byKey[g.key]; !taken || e.From.IsUser() || other.from == policy.FromProject {
 			t.byKey[g.key] = g
 		}
 		t.all = append(t.all, g)
 	}
-	for i, g := range t.all {
-		t.all[i].from = t.byKey[g.key].from
+	for i := range t.all {
+		g := &t.all[i]
+		g.opens = -1
+		for dir := range upward(g.key) {
+			if named, ok := t.byKey[dir]; ok && named.from != policy.FromProject {
+				g.opens, g.from = named.depth, named.from
+				break
+			}
+		}
 	}
 	return t
-}
-
-// opens reports whether a grant at or beneath guard is one of that very thing.
-func (grant place) opens(guard place) bool {
-	return grant.from != policy.FromProject && (!guard.userOnly || grant.from.IsUser())
 }
 
 // A level is the rules for the places of one depth, in the order in which they are written.
@@ -95,8 +104,8 @@ type level struct {
 	copies []filter // allowed, unless a guard names one
 	shut   []filter
 	open   []filter
-	// Of open, those that are grants of the very thing, and those that are not.
-	very, project []filter
+	// byOpened is open again, by the depth down to which each opens guards.
+	byOpened [][]filter
 }
 
 type levels []*level
@@ -104,9 +113,20 @@ type levels []*level
 func (ls *levels) at(depth int) *level {
 	i, found := slices.BinarySearchFunc(*ls, depth, func(l *level, depth int) int { return cmp.Compare(l.depth, depth) })
 	if !found {
-		*ls = slices.Insert(*ls, i, &level{depth: depth})
+		*ls = slices.Insert(*ls, i, &level{depth: depth, byOpened: make([][]filter, depth+1)})
 	}
 	return (*ls)[i]
+}
+
+// put files a grant as open, or as shut if a guard holds against it.
+func (l *level) put(grant place, beneath filter, guards tree) (open bool) {
+	if guards.shuts(grant) {
+		l.shut = append(l.shut, beneath)
+		return false
+	}
+	opened := max(grant.opens, 0)
+	l.open, l.byOpened[opened] = append(l.open, beneath), append(l.byOpened[opened], beneath)
+	return true
 }
 
 func (r *renderer) writeLevel(operations string, l *level) {

@@ -17,7 +17,7 @@ const (
 )
 
 func (r *renderer) writeRules() {
-	grants, guards := r.grants(policy.Write), r.writeGuards()
+	grants, guards := grantTree(r.entries, policy.Write), r.writeGuards()
 	var names []place
 	for _, grant := range grants.all {
 		if bearsOnNames(grant) {
@@ -46,21 +46,15 @@ func (r *renderer) writeRules() {
 		l.shut = append(l.shut, shut(guard.path))
 	}
 	for _, grant := range grants.all {
-		l, beneath := levelOf(grant, grant.depth), r.subpath(grant.path)
-		switch guard, guarded := guards.around(grant.key); {
-		case guarded && !grant.opens(guard):
-			l.shut = append(l.shut, beneath)
-			if slices.Contains(r.Private, grant.path) && path.Base(grant.path) == "shell-snapshots" {
-				inside := levelOf(grant, grant.depth+1)
-				inside.copies = append(inside.copies, r.snapshots(grant))
-			}
-		case grant.from == policy.FromProject:
-			l.open, l.project = append(l.open, beneath), append(l.project, beneath)
-		default:
-			l.open, l.very = append(l.open, beneath), append(l.very, beneath)
+		l := levelOf(grant, grant.depth)
+		switch {
+		case l.put(grant, r.subpath(grant.path), guards):
 			if copies := r.copiesOf(grant, guards); copies != never {
 				l.copies = append(l.copies, copies)
 			}
+		case path.Base(grant.path) == "shell-snapshots" && slices.Contains(r.Private, grant.path):
+			inside := levelOf(grant, grant.depth+1)
+			inside.copies = append(inside.copies, r.snapshots(grant))
 		}
 	}
 
@@ -75,8 +69,9 @@ func (r *renderer) writeRules() {
 	r.guardNames(always, 0, 0)
 	for _, l := range apart {
 		r.writeLevel(writes, l)
-		r.guardBeneath(l.project, l.depth, 0)
-		r.guardBeneath(l.very, l.depth, l.depth)
+		for opened, some := range l.byOpened {
+			r.guardBeneath(some, l.depth, opened)
+		}
 	}
 	r.section("Refusals, nd7's own files, and what keeps each rule in its place")
 	r.deny(writes, slices.Concat(each(r.refusals(), r.outsideScratch), each(r.Policy.Sealed, r.subpath), each(r.binaries, r.subpath))...)
@@ -124,7 +119,7 @@ func (r *renderer) copiesOf(file place, guards tree) filter {
 	if !isFile && guards.byKey[file.key].path != "" {
 		isFile = slices.ContainsFunc(r.Policy.Guards, func(g policy.Guard) bool { return g.Format == policy.AgentState && g.Path == file.path })
 	}
-	if !isFile {
+	if !isFile || file.opens != file.depth {
 		return never
 	}
 	dir, name := path.Split(file.path)
