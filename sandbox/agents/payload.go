@@ -3,7 +3,9 @@ package agents
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
+	"slices"
 )
 
 // A Payload is what a hook was given on its standard input.
@@ -32,8 +34,8 @@ func ReadPayload(r io.Reader, limit int64) (Payload, error) {
 		tail = append(tail[:copy(tail, tail[max(0, len(tail)-keep):])], chunk[:n]...)
 		p.Size += int64(n)
 	}
-	p.ends = append(data[:min(keep, len(data))], tail...)
-	if err == io.EOF {
+	p.ends = slices.Concat(data[:min(keep, len(data))], tail)
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return p, err

@@ -62,6 +62,7 @@ func (s *Set) buildDefaults() (defaults, error) {
 		if s.project.GitDir != "" {
 			b.allow(policy.Write, s.project.GitDir, policy.FromProject, "the project's git directory")
 		}
+		b.disk.Expect(b.root)
 		b.guardNamesIn(b.root, "")
 	}
 	err := b.addDataFiles()

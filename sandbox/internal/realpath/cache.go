@@ -17,16 +17,20 @@ const maxListed = 512
 // A Cache resolves many paths that share their folders, as the file system was
 // when each was first seen. It is not safe for concurrent use.
 type Cache struct {
-	seen map[string]entry
-	// listed holds all the entries of some folders, by their names in lower case,
-	// since the file system may ignore case.
-	listed map[string]map[string]fs.DirEntry
-	starts []string // the same folders, whose own paths need no second look
+	seen   map[string]entry
+	listed map[string]listing
+	starts []string // listed folders that many paths begin with
+}
+
+// A listing is all that is in a folder.
+type listing struct {
+	entries []fs.DirEntry
+	named   map[string]fs.DirEntry // in lower case, since the file system may ignore case
 }
 
 // NewCache returns an empty Cache.
 func NewCache() *Cache {
-	return &Cache{seen: make(map[string]entry, 64), listed: map[string]map[string]fs.DirEntry{}}
+	return &Cache{seen: make(map[string]entry, 64), listed: map[string]listing{}}
 }
 
 // Resolve is the function of that name.
@@ -45,29 +49,47 @@ func (c *Cache) Has(p string) bool { return !c.look(p).missing }
 // Expect says that many names will be sought in dir, most of them absent.
 func (c *Cache) Expect(dir string) {
 	dir, _ = c.Resolve(dir)
-	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return
+	if entries, err := readDir(dir, maxListed); err == nil && len(entries) < maxListed {
+		c.note(dir, entries)
+		c.starts = append(c.starts, dir)
 	}
-	defer f.Close()
-	all, err := f.ReadDir(maxListed)
-	if len(all) == maxListed || err != nil && !errors.Is(err, io.EOF) {
-		return
-	}
-	names := make(map[string]fs.DirEntry, len(all))
-	for _, e := range all {
-		names[strings.ToLower(e.Name())] = e
-	}
-	c.listed[dir], c.starts = names, append(c.starts, dir)
 }
 
 // Entries lists the folder dir, which has no links. Anything else has no entries.
 func (c *Cache) Entries(dir string) []fs.DirEntry {
+	if l, ok := c.listed[dir]; ok {
+		return l.entries
+	}
 	if e := c.look(dir); e.missing || e.plain {
 		return nil
 	}
-	entries, _ := os.ReadDir(dir)
+	entries, err := readDir(dir, -1)
+	if err == nil && len(entries) < maxListed {
+		c.note(dir, entries)
+	}
 	return entries
+}
+
+func readDir(dir string, limit int) ([]fs.DirEntry, error) {
+	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	f := os.NewFile(uintptr(fd), dir)
+	defer f.Close()
+	entries, err := f.ReadDir(limit)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return entries, err
+}
+
+func (c *Cache) note(dir string, entries []fs.DirEntry) {
+	l := listing{entries, make(map[string]fs.DirEntry, len(entries))}
+	for _, e := range entries {
+		l.named[strings.ToLower(e.Name())] = e
+	}
+	c.listed[dir] = l
 }
 
 func (c *Cache) look(p string) entry {
@@ -76,7 +98,7 @@ func (c *Cache) look(p string) entry {
 		return e
 	}
 	dir, name := path.Split(p)
-	if names := c.listed[dir[:len(dir)-1]]; names != nil {
+	if names := c.listed[dir[:len(dir)-1]].named; names != nil {
 		switch found := names[strings.ToLower(name)]; {
 		case found == nil && !strings.ContainsFunc(name, isWide): // which may be listed in another Unicode form
 			return entry{missing: true}
