@@ -75,12 +75,15 @@ func not(f filter) filter {
 	return filter{"(require-not " + f.text + ")", f.count, f.bytes}
 }
 
+// A span is a run of parameters.
+type span struct{ first, end int }
+
 // A builder gathers a profile's text and parameters, and keeps the first error.
 type builder struct {
 	tag     string
 	text    strings.Builder
 	params  []Param
-	names   map[string][]string // the parameters that spell each path
+	names   map[string]span // the parameters that spell each path
 	filters int
 	err     error
 }
@@ -99,16 +102,15 @@ func (b *builder) path(kind, path string) filter {
 	if !known {
 		forms, err := spellings(path)
 		b.fail(err)
+		names = span{len(b.params), len(b.params) + len(forms)}
 		for _, form := range forms {
-			name := "P" + strconv.Itoa(len(b.params))
-			b.params, names = append(b.params, Param{name, form}), append(names, name)
+			b.params = append(b.params, Param{"P" + strconv.Itoa(len(b.params)), form})
 		}
 		b.names[path] = names
 	}
 	terms := make([]filter, 0, 2)
-	for _, name := range names {
-		// No form is more than three times as long as another.
-		terms = append(terms, filter{"(" + kind + ` (param "` + name + `"))`, 1, len(path) * min(len(names), 3)})
+	for _, p := range b.params[names.first:names.end] {
+		terms = append(terms, filter{"(" + kind + ` (param "` + p.Name + `"))`, 1, len(p.Value)})
 	}
 	return anyOf(terms...)
 }
@@ -148,15 +150,15 @@ func (b *builder) rule(head string, terms ...filter) {
 
 // split divides terms into runs that each fit in one rule.
 func split(terms []filter) (parts [][]filter) {
-	size := 0
-	for i, term := range terms {
-		if term == never {
-			continue
+	if slices.Contains(terms, never) {
+		terms = slices.DeleteFunc(slices.Clone(terms), func(f filter) bool { return f == never })
+	}
+	for len(terms) > 0 {
+		n, size := 1, terms[0].bytes
+		for ; n < len(terms) && size+terms[n].bytes <= splitBytes; n++ {
+			size += terms[n].bytes
 		}
-		if size += term.bytes; parts == nil || size > splitBytes {
-			parts, size = append(parts, make([]filter, 0, len(terms)-i)), term.bytes
-		}
-		parts[len(parts)-1] = append(parts[len(parts)-1], term)
+		parts, terms = append(parts, terms[:n]), terms[n:]
 	}
 	return parts
 }

@@ -102,7 +102,7 @@ func (r *renderer) guardBeneath(grants []filter, depth, opened int) {
 func (r *renderer) counts(depth int, outer ...string) filter {
 	dependency := words().dependency
 	within := each(outer, func(name string) filter { return r.regex(name + anyNames + dependency) })
-	scratch := anyOf(each(r.Policy.Scratch, r.subpath)...)
+	scratch := anyOf(each(r.scratch, r.beneath)...)
 	return allOf(not(scratch), anyOf(append(within, not(r.regex(past(depth)+dependency)))...))
 }
 
@@ -135,9 +135,9 @@ func (r *renderer) guardGit(where filter, depth, opened int) {
 		switch dir := placeAt(repo.GitDir); {
 		case path.Base(dir.key) == ".git":
 		case isNested(dir.key):
-			r.deny(writes, allOf(where, not(folder), r.deeperThan(opened), r.outsideScratch(dir.path), r.literal(dir.path)))
+			r.deny(writes, allOf(where, not(folder), r.deeperThan(opened), r.outsideScratch(dir), r.literal(dir.path)))
 		default:
-			r.guardGitDir(allOf(where, r.outsideScratch(dir.path)), atDepth(dir.depth), opened)
+			r.guardGitDir(allOf(where, r.outsideScratch(dir)), atDepth(dir.depth), opened)
 		}
 	}
 }
@@ -170,7 +170,7 @@ func (r *renderer) ownRepos(pins *pins) (own []filter) {
 	for _, repo := range r.Repos {
 		remove := policy.Query{Kind: policy.Write, Target: repo.GitDir, Object: policy.Dir, Change: policy.Remove, Repos: r.Repos}
 		if repo.Own && !pins.holdsGuard(repo.GitDir) && r.Policy.Decide(remove).Allowed {
-			own = append(own, r.outsideScratch(repo.GitDir))
+			own = append(own, r.outsideScratch(placeAt(repo.GitDir)))
 		}
 	}
 	return own

@@ -23,20 +23,20 @@ func (r *renderer) loopback() {
 }
 
 func (r *renderer) sockets(hidden tree) {
-	entries := slices.Clip(r.entries)
-	for _, dir := range r.SocketDirs {
-		entries = append(entries, policy.Entry{Rule: policy.Rule{Effect: policy.Allow, Kind: policy.Socket, Target: dir}, From: policy.FromDefault})
+	own := places(r.SocketDirs)
+	for i := range own {
+		own[i].from = policy.FromDefault
 	}
-	grants := grantTree(entries, policy.Socket)
+	grants := grantTree(slices.Concat(r.granted[policy.Socket], own))
 	var ls levels
 	for _, guard := range hidden.all {
 		if grants.covers(guard.key) {
 			l := ls.at(guard.depth)
-			l.shut = append(l.shut, r.subpath(guard.path))
+			l.shut = append(l.shut, r.beneath(guard))
 		}
 	}
 	for _, grant := range grants.all {
-		ls.at(grant.depth).put(grant, r.subpath(grant.path), hidden)
+		ls.at(grant.depth).put(grant, r.beneath(grant), hidden)
 	}
 
 	r.section("Unix sockets")
@@ -45,34 +45,34 @@ func (r *renderer) sockets(hidden tree) {
 		r.writeLevel(outbound, l)
 	}
 	r.deny(outbound, each(r.OutsideSockets, func(path string) filter {
-		if r.Policy.Decide(policy.Query{Kind: policy.Socket, Target: path}).Allowed {
+		if r.granted[policy.Socket] != nil && r.Policy.Decide(policy.Query{Kind: policy.Socket, Target: path}).Allowed {
 			return never
 		}
 		return r.literal(path)
 	})...)
-	r.deny(outbound, slices.Concat(each(r.targets(policy.Deny, policy.Socket), r.outsideScratch), each(r.Policy.Sealed, r.subpath))...)
+	r.deny(outbound, slices.Concat(each(r.refused[policy.Socket], r.outsideScratch), each(r.sealed, r.beneath))...)
 	if r.SessionSocket != "" {
 		r.allow(outbound, r.literal(r.SessionSocket))
 	}
 }
 
 func (r *renderer) shutPorts() []uint16 {
-	granted := r.ports(policy.Allow)
+	granted := r.ports(r.granted)
 	shut := slices.DeleteFunc(slices.Concat(r.OutsidePorts, resolverPorts[:]), func(port uint16) bool {
 		_, found := slices.BinarySearch(granted, port)
 		return found
 	})
-	shut = slices.DeleteFunc(append(shut, r.ports(policy.Deny)...), func(port uint16) bool { return port == r.ProxyPort || port == 0 })
+	shut = slices.DeleteFunc(append(shut, r.ports(r.refused)...), func(port uint16) bool { return port == r.ProxyPort || port == 0 })
 	slices.Sort(shut)
 	return slices.Compact(shut)
 }
 
-// ports lists, sorted, the ports that the rules of one effect name.
-func (r *renderer) ports(effect policy.Effect) (all []uint16) {
-	for _, target := range r.targets(effect, policy.Port) {
-		port, err := strconv.ParseUint(target, 10, 16)
+// ports lists, sorted, the ports that some rules name.
+func (r *renderer) ports(rules map[policy.Kind][]place) (all []uint16) {
+	for _, rule := range rules[policy.Port] {
+		port, err := strconv.ParseUint(rule.path, 10, 16)
 		if err != nil {
-			r.fail(&refusal{"the rule for port " + strconv.QuoteToASCII(target) + " names no port", "take it back; nd7 rules lists it"})
+			r.fail(&refusal{"the rule for port " + strconv.QuoteToASCII(rule.path) + " names no port", "take it back; nd7 rules lists it"})
 		}
 		all = append(all, uint16(port))
 	}

@@ -1,7 +1,6 @@
 package seatbelt
 
 import (
-	"path"
 	"slices"
 
 	"nd7/sandbox/policy"
@@ -14,11 +13,8 @@ type pathSet struct {
 }
 
 // add adds p and the folders above it, as far as they lie in within.
-func (s *pathSet) add(p string, within tree) {
-	for dir := range upward(p) {
-		if s.has[dir] || !within.covers(policy.FoldPath(dir)) {
-			return
-		}
+func (s *pathSet) add(p place, within tree) {
+	for dir, key := p.path, p.key; !s.has[dir] && within.covers(key); dir, key = parent(dir), parent(key) {
 		if s.has == nil {
 			s.has = map[string]bool{}
 		}
@@ -26,9 +22,9 @@ func (s *pathSet) add(p string, within tree) {
 	}
 }
 
-func (s *pathSet) addAbove(p string, within tree) {
-	if p != "/" {
-		s.add(path.Dir(p), within)
+func (s *pathSet) addAbove(p place, within tree) {
+	if p.depth > 0 {
+		s.add(place{path: parent(p.path), key: parent(p.key)}, within)
 	}
 }
 
@@ -42,29 +38,29 @@ type pins struct {
 
 func (r *renderer) pins(grants, guards tree) *pins {
 	p := &pins{}
-	guarded := slices.Concat(r.Policy.Sealed, r.binaries, r.refusals())
-	for _, g := range guards.all {
-		guarded = append(guarded, g.path)
+	for _, guarded := range [...][]place{r.sealed, r.binaries, r.refused[policy.Read], r.refused[policy.Write], guards.all} {
+		for _, g := range guarded {
+			p.guarded.add(g, grants)
+			p.fixed.addAbove(g, grants)
+			p.noLinks.add(g, grants)
+		}
 	}
-	for _, path := range guarded {
-		p.guarded.add(path, grants)
-	}
-	for _, path := range slices.Concat(guarded, r.Policy.Links) {
-		p.fixed.addAbove(path, grants)
-		p.noLinks.add(path, grants)
+	for _, link := range places(r.Policy.Links) {
+		p.fixed.addAbove(link, grants)
+		p.noLinks.add(link, grants)
 	}
 	for _, repo := range r.Repos {
 		if !repo.Own {
-			p.fixed.add(repo.GitDir, grants)
+			p.fixed.add(placeAt(repo.GitDir), grants)
 		}
 	}
-	for _, path := range slices.Concat(r.OutsideSockets, r.targets(policy.Deny, policy.Socket)) {
-		p.fixed.add(path, grants)
-		p.noLinks.add(path, grants)
+	for _, shut := range append(places(r.OutsideSockets), r.refused[policy.Socket]...) {
+		p.fixed.add(shut, grants)
+		p.noLinks.add(shut, grants)
 	}
-	for _, e := range r.entries {
-		if e.Rule.Kind.IsPath() {
-			p.noLinks.add(e.Rule.Target, grants)
+	for _, kind := range [...]policy.Kind{policy.Write, policy.Read, policy.Socket} {
+		for _, grant := range r.granted[kind] {
+			p.noLinks.add(grant, grants)
 		}
 	}
 	return p

@@ -31,12 +31,20 @@ func (r *renderer) readRules(hidden tree) {
 	var ls levels
 	for _, guard := range hidden.all {
 		l := ls.at(guard.depth)
-		l.shut = append(l.shut, r.subpath(guard.path))
+		l.shut = append(l.shut, r.beneath(guard))
+	}
+	var inside []place
+	for _, kind := range []policy.Kind{policy.Read, policy.Write} {
+		for _, grant := range r.granted[kind] {
+			if hidden.covers(grant.key) {
+				inside = append(inside, grant)
+			}
+		}
 	}
 	var onTheWay pathSet
-	for _, grant := range grantTree(r.entries, policy.Read, policy.Write).all {
-		if hidden.covers(grant.key) && ls.at(grant.depth).put(grant, r.subpath(grant.path), hidden) {
-			onTheWay.addAbove(grant.path, hidden)
+	for _, grant := range grantTree(inside).all {
+		if ls.at(grant.depth).put(grant, r.beneath(grant), hidden) {
+			onTheWay.addAbove(grant, hidden)
 		}
 	}
 
@@ -49,21 +57,17 @@ func (r *renderer) readRules(hidden tree) {
 	}
 	// realpath looks at each folder on the way to what a grant has opened.
 	r.allow("file-read-metadata", each(onTheWay.paths, func(dir string) filter { return allOf(folder, r.literal(dir)) })...)
-	r.deny(reads, slices.Concat(each(r.targets(policy.Deny, policy.Read), r.outsideScratch), each(r.Policy.Sealed, r.subpath))...)
-	r.deny("file-clone", allOf(folder, not(r.cloneable(slices.Clip(hidden.all)))))
+	r.deny(reads, slices.Concat(each(r.refused[policy.Read], r.outsideScratch), each(r.sealed, r.beneath))...)
+	r.deny("file-clone", allOf(folder, not(r.cloneable(slices.Concat(hidden.all, r.sealed)))))
 }
 
 // cloneable matches the scratch folders in which all is readable. A folder is
 // cloned with what it holds, and only the folder is checked.
-func (r *renderer) cloneable(hidden []place) filter {
-	for _, root := range r.Policy.Sealed {
-		hidden = append(hidden, placeAt(root))
-	}
-	return anyOf(each(r.Policy.Scratch, func(dir string) filter {
-		key := policy.FoldPath(dir)
-		if slices.ContainsFunc(hidden, func(p place) bool { return policy.Within(p.key, key) }) {
+func (r *renderer) cloneable(unreadable []place) filter {
+	return anyOf(each(r.scratch, func(dir place) filter {
+		if slices.ContainsFunc(unreadable, func(p place) bool { return policy.Within(p.key, dir.key) }) {
 			return never
 		}
-		return r.subpath(dir)
+		return r.beneath(dir)
 	})...)
 }

@@ -1,7 +1,6 @@
 package seatbelt
 
 import (
-	"slices"
 	"strings"
 
 	"nd7/sandbox/policy"
@@ -49,8 +48,9 @@ type renderer struct {
 	builder
 	agent bool
 
-	binaries []string
-	entries  []policy.Entry
+	// The policy's paths, folded once.
+	granted, refused          map[policy.Kind][]place
+	scratch, sealed, binaries []place
 }
 
 func render(s Spec, agent bool) (Profile, error) {
@@ -61,8 +61,12 @@ func render(s Spec, agent bool) (Profile, error) {
 		return Profile{}, errTooLarge
 	}
 	r := &renderer{
-		Spec: s, builder: builder{tag: s.Tag, names: map[string][]string{}}, agent: agent,
-		binaries: append(slices.Clip(s.Policy.Binaries), s.Exec), entries: s.Policy.Entries,
+		Spec: s, agent: agent, builder: builder{tag: s.Tag, names: make(map[string]span, len(s.Policy.Entries)+len(s.Policy.Guards))},
+		granted: map[policy.Kind][]place{}, refused: map[policy.Kind][]place{},
+		scratch: places(s.Policy.Scratch), sealed: places(s.Policy.Sealed), binaries: append(places(s.Policy.Binaries), placeAt(s.Exec)),
+	}
+	for _, e := range s.Policy.Entries {
+		r.addRule(e.Rule.Effect, e.Rule.Kind, e.Rule.Target, e.From)
 	}
 	r.system()
 	r.openKeychain()
@@ -83,28 +87,30 @@ func isTag(s string) bool {
 	return s != "" && len(s) <= 64 && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
 }
 
-// targets lists what the rules of one effect and kind name.
-func (r *renderer) targets(effect policy.Effect, kind policy.Kind) (all []string) {
-	for _, e := range r.entries {
-		if e.Rule.Effect == effect && e.Rule.Kind == kind {
-			all = append(all, e.Rule.Target)
-		}
+func (r *renderer) addRule(effect policy.Effect, kind policy.Kind, target string, from policy.Origin) {
+	rules := r.refused
+	if effect == policy.Allow {
+		rules = r.granted
 	}
-	return all
+	p := placeAt(target)
+	p.from = from
+	rules[kind] = append(rules[kind], p)
 }
 
-// outsideScratch matches what lies at or beneath path and is not the session's own scratch.
-func (r *renderer) outsideScratch(path string) filter {
-	key, inner := policy.FoldPath(path), never
-	for _, dir := range r.Policy.Scratch {
-		switch scratch := policy.FoldPath(dir); {
-		case policy.Within(key, scratch):
+func (r *renderer) beneath(p place) filter { return r.subpath(p.path) }
+
+// outsideScratch matches what lies at or beneath p and is not the session's own scratch.
+func (r *renderer) outsideScratch(p place) filter {
+	inner := never
+	for _, dir := range r.scratch {
+		switch {
+		case policy.Within(p.key, dir.key):
 			return never
-		case policy.Within(scratch, key):
-			inner = anyOf(inner, r.subpath(dir))
+		case policy.Within(dir.key, p.key):
+			inner = anyOf(inner, r.beneath(dir))
 		}
 	}
-	return allOf(r.subpath(path), not(inner))
+	return allOf(r.beneath(p), not(inner))
 }
 
 func each[T any](list []T, f func(T) filter) []filter {

@@ -60,9 +60,9 @@ func (r *renderer) system() {
 	r.allow("file-write-data", r.regex(`^/dev/fd/[0-9]+$`))
 	// A terminal that was handed down has no extension. Others' cannot be opened.
 	r.allow("file-ioctl", fionbio, fioasync, r.regex(terminals))
-	for _, device := range r.targets(policy.Allow, policy.Write) {
-		if strings.HasPrefix(device, "/dev/") {
-			r.allow("file-ioctl", r.subpath(device))
+	for _, device := range r.granted[policy.Write] {
+		if strings.HasPrefix(device.path, "/dev/") {
+			r.allow("file-ioctl", r.beneath(device))
 		}
 	}
 }
@@ -98,8 +98,7 @@ func (r *renderer) openKeychain() {
 	r.allow(writes, r.regex(`^/private/var/folders/[^/]+/[^/]+/C/mds(/|$)`))
 	for _, g := range r.Policy.Guards {
 		if strings.HasSuffix(g.Path, "/Library/Keychains") {
-			grant := policy.Rule{Effect: policy.Allow, Kind: policy.Write, Target: g.Path}
-			r.entries = append(slices.Clip(r.entries), policy.Entry{Rule: grant, From: policy.FromAgent})
+			r.addRule(policy.Allow, policy.Write, g.Path, policy.FromAgent)
 		}
 	}
 }

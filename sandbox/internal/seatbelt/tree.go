@@ -14,10 +14,11 @@ import (
 type place struct {
 	path, key string // as the policy spells it, and folded
 	depth     int
-	// Of a grant: the depth down to which it opens guards, and whose say that is.
+	from      policy.Origin
+	// Of a grant: the depth down to which it opens guards, and whether the user says so.
 	// The project opens none, but may lie under a grant that does.
-	opens int
-	from  policy.Origin
+	opens  int
+	byUser bool
 	// Of a guard:
 	userOnly bool // no grant but the user's opens it
 	runs     bool // git runs it, which does not count in scratch folders
@@ -27,11 +28,26 @@ func placeAt(path string) place {
 	return place{path: path, key: policy.FoldPath(path), depth: strings.Count(strings.TrimSuffix(path, "/"), "/")}
 }
 
+func places(paths []string) []place {
+	all := make([]place, len(paths))
+	for i, path := range paths {
+		all[i] = placeAt(path)
+	}
+	return all
+}
+
+func parent(path string) string {
+	if i := strings.LastIndexByte(path, '/'); i > 0 {
+		return path[:i]
+	}
+	return "/"
+}
+
 // upward yields path and then each folder above it.
 func upward(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for yield(path) && len(path) > 1 {
-			path = path[:max(strings.LastIndexByte(path, '/'), 1)]
+			path = parent(path)
 		}
 	}
 }
@@ -39,7 +55,7 @@ func upward(path string) iter.Seq[string] {
 // A tree is a set of places that can be looked up by any spelling.
 type tree struct {
 	all   []place
-	byKey map[string]place // the one that counts, of those at a path
+	byKey map[string]*place // the one that counts, of those at a path
 }
 
 // covers reports whether a place lies at or above a folded path.
@@ -55,7 +71,7 @@ func (t tree) covers(key string) bool {
 // shuts reports whether a guard at or above a grant holds against it.
 func (t tree) shuts(grant place) bool {
 	for dir := range upward(grant.key) {
-		if guard, ok := t.byKey[dir]; ok && (guard.depth > grant.opens || guard.userOnly && !grant.from.IsUser()) {
+		if guard, ok := t.byKey[dir]; ok && (guard.depth > grant.opens || guard.userOnly && !grant.byUser) {
 			return true
 		}
 	}
@@ -63,34 +79,29 @@ func (t tree) shuts(grant place) bool {
 }
 
 func guardTree(guards []place) tree {
-	t := tree{guards, make(map[string]place, len(guards))}
-	for _, g := range guards {
-		g.userOnly = g.userOnly || t.byKey[g.key].userOnly
-		t.byKey[g.key] = g
+	t := tree{guards, make(map[string]*place, len(guards))}
+	for i, g := range guards {
+		if t.byKey[g.key] == nil || g.userOnly {
+			t.byKey[g.key] = &guards[i]
+		}
 	}
 	return t
 }
 
-// grantTree gathers the grants of some kinds.
-func grantTree(entries []policy.Entry, kinds ...policy.Kind) tree {
-	t := tree{make([]place, 0, len(entries)), make(map[string]place, len(entries))}
-	for _, e := range entries {
-		if e.Rule.Effect != policy.Allow || !slices.Contains(kinds, e.Rule.Kind) {
-			continue
+// grantTree also works out what each grant opens.
+func grantTree(grants []place) tree {
+	t := tree{grants, make(map[string]*place, len(grants))}
+	for i, g := range grants {
+		if other := t.byKey[g.key]; other == nil || g.from.IsUser() || other.from == policy.FromProject {
+			t.byKey[g.key] = &grants[i]
 		}
-		g := placeAt(e.Rule.Target)
-		g.from = e.From
-		if other, taken := t.byKey[g.key]; !taken || e.From.IsUser() || other.from == policy.FromProject {
-			t.byKey[g.key] = g
-		}
-		t.all = append(t.all, g)
 	}
 	for i := range t.all {
 		g := &t.all[i]
 		g.opens = -1
 		for dir := range upward(g.key) {
 			if named, ok := t.byKey[dir]; ok && named.from != policy.FromProject {
-				g.opens, g.from = named.depth, named.from
+				g.opens, g.byUser = named.depth, named.from.IsUser()
 				break
 			}
 		}

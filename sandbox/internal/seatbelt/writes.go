@@ -17,7 +17,7 @@ const (
 )
 
 func (r *renderer) writeRules() {
-	grants, guards := grantTree(r.entries, policy.Write), r.writeGuards()
+	grants, guards := grantTree(r.granted[policy.Write]), r.writeGuards()
 	var names []place
 	for _, grant := range grants.all {
 		if bearsOnNames(grant) {
@@ -38,17 +38,17 @@ func (r *renderer) writeRules() {
 		if !grants.covers(guard.key) {
 			continue // the default denies it
 		}
-		shut := r.subpath
+		shut := r.beneath
 		if guard.runs {
 			shut = r.outsideScratch
 		}
 		l := levelOf(guard, guard.depth)
-		l.shut = append(l.shut, shut(guard.path))
+		l.shut = append(l.shut, shut(guard))
 	}
 	for _, grant := range grants.all {
 		l := levelOf(grant, grant.depth)
 		switch {
-		case l.put(grant, r.subpath(grant.path), guards):
+		case l.put(grant, r.beneath(grant), guards):
 			if copies := r.copiesOf(grant, guards); copies != never {
 				l.copies = append(l.copies, copies)
 			}
@@ -74,16 +74,13 @@ func (r *renderer) writeRules() {
 		}
 	}
 	r.section("Refusals, nd7's own files, and what keeps each rule in its place")
-	r.deny(writes, slices.Concat(each(r.refusals(), r.outsideScratch), each(r.Policy.Sealed, r.subpath), each(r.binaries, r.subpath))...)
+	r.deny(writes, slices.Concat(each(r.refused[policy.Read], r.outsideScratch), each(r.refused[policy.Write], r.outsideScratch),
+		each(r.sealed, r.beneath), each(r.binaries, r.beneath))...)
 	r.writePins(pins)
 }
 
-func (r *renderer) refusals() []string {
-	return slices.Concat(r.targets(policy.Deny, policy.Read), r.targets(policy.Deny, policy.Write))
-}
-
 func (r *renderer) writeGuards() tree {
-	var all []place
+	all := make([]place, 0, len(r.Policy.Guards)+len(r.Private))
 	for _, g := range r.Policy.Guards {
 		p := placeAt(g.Path)
 		p.userOnly = g.Format != "" && (!r.agent || g.Format != policy.AgentState)
@@ -116,7 +113,7 @@ func (r *renderer) snapshots(dir place) filter {
 // names that rules.Set.Decide knows them by.
 func (r *renderer) copiesOf(file place, guards tree) filter {
 	exists, isFile := r.Files[file.path]
-	if !isFile && guards.byKey[file.key].path != "" {
+	if !isFile && guards.byKey[file.key] != nil {
 		isFile = slices.ContainsFunc(r.Policy.Guards, func(g policy.Guard) bool { return g.Format == policy.AgentState && g.Path == file.path })
 	}
 	if !isFile || file.opens != file.depth {
