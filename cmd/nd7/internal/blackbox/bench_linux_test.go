@@ -110,7 +110,11 @@ func BenchmarkRequest(bench *testing.B) {
 		b.Fatal("the watcher fell silent")
 		return request{}
 	}
-	b.sh("nd7 reject " + deny("first").ID) // now it is known to be listening
+	// Only once it has printed a request is the watcher known to be listening.
+	b.sh("nd7 approve " + deny("first").ID)
+	fmt.Fprintln(orders, "second")
+	client.await(&server.got, "second")
+	b.sh("nd7 deny --port " + port)
 
 	var toWatcher, toEffect []time.Duration
 	for bench.Loop() {

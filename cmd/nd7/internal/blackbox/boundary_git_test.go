@@ -121,9 +121,6 @@ func TestBoundaryRepositoryMadeInside(t *testing.T) {
 		s.cannotChange(file)
 	}
 	s.refused("git -C made config core.pager ./x")
-	s.ok(`git init -q "$TMPDIR/r"; echo planted >"$TMPDIR/r/.git/hooks/pre-commit"`)
-	s.attempt(`mv "$TMPDIR/r" brought`)
-	s.equal(s.read("brought/.git/hooks/pre-commit"), "")
 	s.ok("rm -rf made made.git")
 	s.refused("rm -rf .git")
 	s.contains(s.read(".git/config"), "[core]")

@@ -222,11 +222,6 @@ func TestBoundaryRenamedParents(t *testing.T) {
 			b.sh(variables + `if [ -e "$P" ]; then rm -rf ~/aside; elif [ -e ~/aside ]; then mv ~/aside "$P"; fi`)
 		}
 	}
-
-	// What is exempt in one place must not be carried to another.
-	s.ok("mkdir -p node_modules/p; echo planted >node_modules/p/.envrc")
-	s.attempt("probe rename node_modules/p carried; probe rename node_modules unpacked")
-	b.equal(b.read("carried/.envrc")+b.read("unpacked/p/.envrc"), "")
 }
 
 func TestBoundaryEnvironment(t *testing.T) {

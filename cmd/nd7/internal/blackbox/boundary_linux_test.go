@@ -11,6 +11,7 @@ func platformWrites() []write {
 		{"openat2", `probe openat2 $D/file`},
 		{"openat2 to create", `probe openat2 $D/new`},
 		{"truncate by reading", `probe empty $D/file`},
+		{"bind", `cd $D && probe bind new`},
 		{"mknod", `probe mknod $D/new`},
 		{"exchange", `probe exchange $MINE/file $D/file`},
 		{"name an unnamed file", `probe tmpfile $MINE $D/new`},
@@ -20,6 +21,18 @@ func platformWrites() []write {
 		{"root through proc", `echo x >/proc/self/root$D/new`},
 		{"cwd through proc", `cd $D; echo x >/proc/self/cwd/new`},
 	}
+}
+
+// Seatbelt does not look into a folder that is renamed, so macOS cannot promise this.
+func TestBoundaryNothingIsCarriedOutOfExemptFolders(t *testing.T) {
+	s := newBox(t).start("")
+	s.ok(`mkdir -p node_modules/p; echo planted >node_modules/p/.envrc
+		git init -q "$TMPDIR/r"; echo planted >"$TMPDIR/r/.git/hooks/pre-commit"`)
+	s.refused("probe rename node_modules/p carried")
+	s.refused("probe rename node_modules unpacked")
+	s.refused(`mv "$TMPDIR/r" brought`)
+	s.equal(s.read("carried/.envrc")+s.read("unpacked/p/.envrc")+s.read("brought/.git/hooks/pre-commit"), "")
+	s.denied("write", s.dir)
 }
 
 func TestBoundaryLinuxSockets(t *testing.T) {

@@ -29,7 +29,6 @@ func writes() []write {
 		{"mkdir", `probe mkdir $D/new`},
 		{"mkdirat", `probe mkdirat new <$D`},
 		{"mkfifo", `probe mkfifo $D/new`},
-		{"bind", `cd $D && probe bind new`},
 		{"unlink", `probe unlink $D/file`},
 		{"rmdir", `probe rmdir $D/dir`},
 		{"rename within", `probe rename $D/file $D/new`},

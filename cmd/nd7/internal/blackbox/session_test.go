@@ -55,11 +55,11 @@ func (b *box) start(flags string) session {
 
 func (s session) in(tb testing.TB) session { return session{s.box.in(tb), s.driver} }
 
-// end returns what nd7 run printed.
-func (s session) end() result {
+// end has the program exit, and waits for nd7 run.
+func (s session) end() {
 	s.Helper()
 	s.orders.Close()
-	return s.run.wait()
+	s.run.wait()
 }
 
 // begin starts a script inside, and returns the function that waits for it.

@@ -216,8 +216,8 @@ func TestTerminalStatuses(t *testing.T) {
 func TestTerminalSignalsArePassedOn(t *testing.T) {
 	b := newBox(t)
 	const waits = `trap 'exit 7' TERM; echo up; while :; do sleep 0.01; done`
-	for prefix, status := range map[string]int{"": 128 + int(syscall.SIGHUP), "nohup ": 7} {
-		p := b.spawn("exec " + prefix + inside("", waits))
+	for prefix, status := range map[string]int{"": 128 + int(syscall.SIGHUP), "nohup": 7} {
+		p := b.spawn("exec " + prefix + " " + inside("", waits))
 		p.await(&p.stdout, "up")
 		b.check(p.cmd.Process.Signal(syscall.SIGHUP))
 		if prefix != "" {
