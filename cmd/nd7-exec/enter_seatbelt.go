@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -31,13 +32,17 @@ func enter(command api.CommandBody) (prefix []string, err error) {
 		unrecorded(err)
 		return nil, nil
 	}
-	f, err := client.DialAncestor()
+	f, ancestor, err := client.DialAncestor()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errNoSession
 	} else if err != nil {
 		return nil, err
 	}
 	defer f.Close()
+	// An agent that was granted the sockets' folder could pose as a supervisor there.
+	if impostor, err := confined.Process(ancestor); err != nil || impostor {
+		return nil, cmp.Or(err, error(errNoSession))
+	}
 	if err := f.SetDeadline(time.Now().Add(patience)); err != nil {
 		return nil, err
 	}

@@ -2,14 +2,12 @@
 
 package confined
 
-import (
-	"os"
-	"strconv"
-)
+import "golang.org/x/sys/unix"
 
-// Process asks the tests' stand-in for sandbox-exec, which keeps a file for each
-// process that it confines.
+// Process asks the tests' stand-in for sandbox-exec. That marks a process by
+// lowering a limit which children inherit and Linux no longer uses.
 func Process(pid int) (bool, error) {
-	_, err := os.Stat("/proc/" + strconv.Itoa(pid) + "/nd7-standin-confined")
-	return err == nil, nil
+	var limit unix.Rlimit
+	err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit)
+	return limit.Cur != limit.Max, err
 }

@@ -2,9 +2,8 @@
 // Their paths are fixed when nd7 is built: no variable, flag or file changes them.
 package sandboxexec
 
-import "slices"
-
-// Command returns the start of a command line that runs what follows it under a profile.
+// Command returns the start of a command line that runs what follows it under a
+// profile. The profile's arguments end in "--".
 func Command(profileArgs []string) []string {
-	return slices.Concat([]string{Tool("/usr/bin/sandbox-exec")}, profileArgs, []string{"--"})
+	return append([]string{Tool("/usr/bin/sandbox-exec")}, profileArgs...)
 }

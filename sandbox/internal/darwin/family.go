@@ -1,16 +1,11 @@
 package darwin
 
 import (
-	"encoding/json"
-	"io"
 	"maps"
-	"os"
-	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
-
-	"nd7/helper/paths"
 )
 
 // surveyEvery is how often the process table is read between commands.
@@ -35,20 +30,30 @@ type lineage struct {
 	Groups  map[int]bool
 }
 
+func (l lineage) knows(p process) bool {
+	started, ok := l.Members[p.pid]
+	return ok && started == p.started
+}
+
 // next returns the lineage as the table has it.
 func (l lineage) next(table []process) lineage {
-	now := lineage{map[int]int64{}, map[int]bool{}}
+	now, groups := lineage{map[int]int64{}, map[int]bool{}}, maps.Clone(l.Groups)
+	for _, p := range table {
+		// A pid is not given out while its group lasts, so that group has ended.
+		if !l.knows(p) {
+			delete(groups, p.pid)
+		}
+	}
 	for grew := true; grew; {
 		grew = false
 		for _, p := range table {
-			started, known := l.Members[p.pid]
 			_, added := now.Members[p.pid]
 			_, child := now.Members[p.parent]
-			if added || !child && !l.Groups[p.group] && !now.Groups[p.group] && (!known || started != p.started) {
+			if added || !child && !groups[p.group] && !now.Groups[p.group] && !l.knows(p) {
 				continue
 			}
 			now.Members[p.pid], grew = p.started, true
-			if p.group == p.pid || l.Groups[p.group] {
+			if p.group == p.pid || groups[p.group] {
 				now.Groups[p.group] = true
 			}
 		}
@@ -56,24 +61,29 @@ func (l lineage) next(table []process) lineage {
 	return now
 }
 
-// found starts a family with a process that leads a group.
+// found starts a family with a child that leads a group, and has not been waited for.
 func (f *family) found(pid int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.lineage = lineage{Groups: map[int]bool{pid: true}}
+	f.lineage = lineage{map[int]int64{}, map[int]bool{pid: true}}
+	table, _ := processes()
+	for _, p := range table {
+		if p.pid == pid {
+			f.lineage.Members[pid] = p.started
+		}
+	}
 }
 
-// survey reads the table, and returns the lineage and whether it has changed.
-func (f *family) survey() (lineage, bool) {
+// survey reads the table, and returns the lineage and the members' rows.
+func (f *family) survey() (lineage, []process) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	table, err := processes()
 	if err != nil {
-		return f.lineage, false
+		return f.lineage, nil
 	}
-	before := f.lineage
-	f.lineage = before.next(table)
-	return f.lineage, !maps.Equal(before.Members, f.lineage.Members)
+	f.lineage = f.lineage.next(table)
+	return f.lineage, slices.DeleteFunc(table, func(p process) bool { return !f.lineage.knows(p) })
 }
 
 func (f *family) has(pid int) bool {
@@ -109,9 +119,33 @@ func (f *family) kill() {
 }
 
 func (s *Sandbox) survey() {
-	if l, changed := s.family.survey(); changed {
-		s.reaper.tell(l)
+	s.surveying.Lock()
+	defer s.surveying.Unlock()
+	l, members := s.family.survey()
+	s.reaper.tell(l)
+	commands := map[process]bool{}
+	for _, p := range members {
+		if p.parent == s.program && p.group == p.pid {
+			if commands[p] = true; !s.commands[p] {
+				relayKill(p.pid)
+			}
+		}
 	}
+	s.commands = commands
+}
+
+// relayKill finishes the kill of a command. The agent's profile lets it signal
+// its own child, but not what that child started under another profile.
+func relayKill(leader int) {
+	ended, err := watchExit(leader)
+	if err != nil {
+		return // it has ended already
+	}
+	go func() {
+		if status := ended(); slices.Contains([]syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}, status.Signal()) {
+			_ = syscall.Kill(-leader, status.Signal()) // most groups end with their leader
+		}
+	}()
 }
 
 func (s *Sandbox) keepSurveying() {
@@ -125,58 +159,4 @@ func (s *Sandbox) keepSurveying() {
 			return
 		}
 	}
-}
-
-// A reaper is a process that ends the family if the supervisor is killed. Its
-// methods do nothing if there is none.
-type reaper struct {
-	cmd *exec.Cmd
-	mu  sync.Mutex // guards in
-	in  *json.Encoder
-}
-
-func startReaper() (*reaper, error) {
-	self, err := paths.Binary("nd7")
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.Command(self, partReaper)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
-	in, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	return &reaper{cmd: cmd, in: json.NewEncoder(in)}, nil
-}
-
-func (r *reaper) tell(l lineage) {
-	if r != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		_ = r.in.Encode(l) // if it was killed, the supervisor still ends the family itself
-	}
-}
-
-func (r *reaper) dismiss() {
-	if r != nil && r.cmd.Process.Kill() == nil {
-		_ = r.cmd.Wait() // it reports the kill
-	}
-}
-
-// reap is the reaper: it keeps the last lineage that it was told, until the supervisor is gone.
-func reap(in io.Reader) {
-	socket := paths.SocketOfSupervisor(os.Getppid())
-	var f family
-	for told := json.NewDecoder(in); ; {
-		var l lineage
-		if told.Decode(&l) != nil {
-			break
-		}
-		f.lineage = l
-	}
-	f.kill()
-	os.Remove(socket)
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -31,7 +32,7 @@ func saveGitConfig(spec backend.Spec, c api.ConfigChange) error {
 		problem = gitconfig.Check(c.Before, c.After)
 	case !d.Allowed:
 		problem = errors.New("it cannot be written")
-	case !strings.HasPrefix(path.Base(q.Target), "config"):
+	case path.Base(q.Target) != "config":
 		return errors.New("it is not a git config file")
 	}
 	if problem != nil {
@@ -76,7 +77,9 @@ func rewrite(file string, before, after []byte) error {
 	if st.Nlink != 1 || !bytes.Equal(present, before) {
 		return api.Failf("run the command again", "%s has changed meanwhile, or has another name too", file)
 	}
-	if _, err := f.WriteAt(after, 0); err != nil {
+	// Until the file is cut short, the tail of the old content would be read as more settings.
+	padding := bytes.Repeat([]byte("\n"), max(0, len(before)-len(after)))
+	if _, err := f.WriteAt(slices.Concat(after, padding), 0); err != nil {
 		return err
 	}
 	return f.Truncate(int64(len(after)))

@@ -69,7 +69,9 @@ func launch(profile seatbelt.Profile, spec backend.Spec) (pid int, err error) {
 		Dir: spec.Dir, Env: spec.Env, Files: append(files, reportEnd.Fd()),
 		Sys: &syscall.SysProcAttr{Setpgid: true, Foreground: spec.Foreground},
 	})
-	if reportEnd.Close(); err != nil {
+	if reportEnd.Close(); errors.Is(err, syscall.E2BIG) {
+		return 0, api.Failf("have fewer rules, arguments or variables", "the profile, the arguments and the environment are too large together")
+	} else if err != nil {
 		return 0, api.Failf("it is part of macOS; 'nd7 doctor' says more", "cannot run %s: %v", args[0], err)
 	}
 	said, _ := io.ReadAll(report) // the pipe closes at the program's exec
@@ -82,12 +84,22 @@ func launch(profile seatbelt.Profile, spec backend.Spec) (pid int, err error) {
 	if errno, err := strconv.Atoi(failure); entered && err == nil {
 		return 0, &backend.ExecError{Errno: syscall.Errno(errno)}
 	}
-	const cannotApply = 71
-	if status.ExitStatus() == cannotApply {
-		return 0, api.Failf("sandboxes do not nest on macOS: start nd7 from a terminal that is not in one", "sandbox-exec could not apply the profile")
+	return 0, launchFailure(status)
+}
+
+func launchFailure(status syscall.WaitStatus) error {
+	const (
+		report  = "report it with the output of 'nd7 doctor' and 'nd7 rules --profile'"
+		osError = 71 // for both of the things that sandbox-exec does once the profile has compiled
+	)
+	switch {
+	case status.Signaled():
+		return api.Failf(report, "sandbox-exec did not start the program (%v)", status.Signal())
+	case status.ExitStatus() == osError:
+		return api.Failf("sandboxes do not nest on macOS, so start nd7 from a terminal that is not in one; nor may nd7 lie in a hidden folder",
+			"sandbox-exec could not apply the profile, or run nd7 under it")
 	}
-	return 0, api.Failf("its message is above; report it with the output of 'nd7 doctor' and 'nd7 rules --profile'",
-		"sandbox-exec did not start the program (status %d)", status.ExitStatus())
+	return api.Failf("its message is above; "+report, "sandbox-exec did not start the program (status %d)", status.ExitStatus())
 }
 
 // enter runs under the profile. Its arguments are the pipe's number, the program, and the program's arguments.

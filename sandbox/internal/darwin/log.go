@@ -2,34 +2,33 @@ package darwin
 
 import (
 	"bufio"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 
 	"nd7/helper/api"
 	"nd7/sandbox/internal/backend"
 	"nd7/sandbox/internal/seatbelt"
-	"nd7/sandbox/sandboxexec"
+	"nd7/sandbox/policy"
 )
 
 // followLog reports the denials that the kernel logs. For a user who is not an
 // admin the stream ends at once, and the other routes must do.
 func (s *Sandbox) followLog() {
-	stream := exec.CommandContext(s.ctx, sandboxexec.Tool("/usr/bin/log"), "stream", "--style", "ndjson", "--predicate", seatbelt.Predicate)
-	stream.Env, stream.SysProcAttr = []string{}, &syscall.SysProcAttr{Setsid: true} // out of Ctrl-C's reach
+	stream := tool(s.ctx, "/usr/bin/log", "stream", "--style", "ndjson", "--predicate", seatbelt.Predicate)
 	lines, err := stream.StdoutPipe()
 	if err != nil || stream.Start() != nil {
 		return
 	}
 	defer func() { _ = stream.Wait() }()
-	for in := bufio.NewReaderSize(lines, 64<<10); ; {
-		line, tooLong, err := in.ReadLine()
+	for in, begun := bufio.NewReaderSize(lines, 64<<10), false; ; {
+		line, goesOn, err := in.ReadLine()
 		if err != nil {
 			return
 		}
-		if report, ok := seatbelt.ParseLog(line); ok && !tooLong {
+		// No part of a line that is too long counts as a line.
+		if report, ok := seatbelt.ParseLog(line); ok && !begun && !goesOn {
 			s.logged(report)
 		}
+		begun = goesOn
 	}
 }
 
@@ -38,6 +37,10 @@ func (s *Sandbox) logged(r seatbelt.Report) {
 	ours := r.Tag == filepath.Base(s.spec.SessionDir) || r.Tag == "" && s.family.has(r.PID)
 	q, ok := r.Query()
 	if !ours || !ok {
+		return
+	}
+	// The kernel names no host, so a port that nothing here holds was another machine's.
+	if _, held := s.held.Load(q.Port); q.Kind == policy.Port && !held {
 		return
 	}
 	// What the rules allow was refused by a profile from before a grant.

@@ -19,8 +19,12 @@ import (
 	"nd7/sandbox/policy"
 )
 
-// watchEvery bounds how long a key that runs code stays in the agent's state.
-const watchEvery = 100 * time.Millisecond
+const (
+	// watchEvery bounds how long a key that runs code stays in the agent's state.
+	watchEvery = 100 * time.Millisecond
+	// maxKept bounds the refused versions that one launch keeps: the first ones, and the latest.
+	maxKept = 20
+)
 
 // A mixedWatch guards the file that the agent must save although some of its keys
 // run code. Seatbelt cannot filter by key, so a bad change is taken back instead.
@@ -33,6 +37,7 @@ type mixedWatch struct {
 	good []byte     // the last content that passed; nil for no file
 	seen unix.Stat_t
 	torn bool // the last look found it half written
+	kept []string
 }
 
 func watchMixed(ctx context.Context, spec backend.Spec) (w *mixedWatch, err error) {
@@ -97,12 +102,8 @@ func (w *mixedWatch) check(last bool) {
 // takeBack puts mended in place, and says what it did. The change may have been
 // the user's own, made outside, so what it removes is kept.
 func (w *mixedWatch) takeBack(refused, mended []byte, why error) string {
-	kept := filepath.Join(w.spec.KeepDir, filepath.Base(w.spec.SessionDir)+filepath.Base(w.file))
-	keepErr := errors.Join(os.MkdirAll(w.spec.KeepDir, 0o700), os.WriteFile(kept, refused, 0o600))
-	// No session can write this name, since it is not one of the file's temporary copies.
-	temp := w.file + ".nd7"
-	os.Remove(temp)
-	err := os.WriteFile(temp, mended, 0o600)
+	kept, keepErr := w.keep(refused)
+	temp, err := writeNew(filepath.Dir(w.file), filepath.Base(w.file)+".nd7-*", mended)
 	if err == nil && os.Rename(temp, w.file) != nil { // a folder has taken its place
 		err = errors.Join(os.Rename(w.file, w.file+".refused-"+filepath.Base(w.spec.SessionDir)), os.Rename(temp, w.file))
 	}
@@ -113,4 +114,27 @@ func (w *mixedWatch) takeBack(refused, mended []byte, why error) string {
 		return fmt.Sprintf("took back a change to %s (%v)", w.file, why)
 	}
 	return fmt.Sprintf("took back a change to %s (%v); the refused version is %s", w.file, why, kept)
+}
+
+func (w *mixedWatch) keep(refused []byte) (string, error) {
+	if len(w.kept) == maxKept {
+		os.Remove(w.kept[maxKept-1])
+		w.kept = w.kept[:maxKept-1]
+	}
+	if err := os.MkdirAll(w.spec.KeepDir, 0o700); err != nil {
+		return "", err
+	}
+	file, err := writeNew(w.spec.KeepDir, filepath.Base(w.spec.SessionDir)+"-*"+filepath.Base(w.file), refused)
+	w.kept = append(w.kept, file)
+	return file, err
+}
+
+// writeNew makes a file under a name that was free, and so follows no link of the session's.
+func writeNew(dir, pattern string, content []byte) (string, error) {
+	f, err := os.CreateTemp(dir, pattern)
+	if err != nil {
+		return "", err
+	}
+	_, err = f.Write(content)
+	return f.Name(), errors.Join(err, f.Close())
 }

@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"nd7/helper/api"
@@ -38,11 +39,17 @@ type Sandbox struct {
 	ctx      context.Context // ends at Close
 	cancel   context.CancelFunc
 	closing  sync.Once
+	held     sync.Map    // has as keys the ports that were seen held from outside
+	usesExec atomic.Bool // a command has come through nd7-exec
+
+	surveying sync.Mutex       // orders surveys, and guards commands and what the reaper is told
+	commands  map[process]bool // the program's children whose end is watched
 
 	// Set by Start.
 	spec     backend.Spec
 	starting *policy.Policy // the rules that the agent's own profile has
 	session  net.Listener
+	terminal string
 	program  int
 	reaper   *reaper
 	mixed    *mixedWatch
@@ -58,10 +65,10 @@ func New() (*Sandbox, error) {
 	if s.proxy, err = net.Listen("tcp4", "127.0.0.1:0"); err != nil {
 		return nil, fmt.Errorf("opening the session's proxy: %w", err)
 	}
-	signed := make(chan error, 1)
-	go func() { signed <- checkSignature(s.exec) }()
-	s.signed = signed
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	signed := make(chan error, 1)
+	go func() { signed <- checkSignature(s.ctx, s.exec) }()
+	s.signed = signed
 	return s, nil
 }
 
@@ -73,6 +80,7 @@ func (s *Sandbox) Environment(sessionDir string) (proxyURL, pathPrefix string) {
 // Start implements backend.Sandbox.
 func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
 	s.spec, s.starting, spec.Proxy.Password = spec, spec.Rules.Policy(), s.password
+	s.terminal = terminalName()
 	if err := errors.Join(s.listen(), writeShims(spec.SessionDir)); err != nil {
 		return l, err
 	}
@@ -116,22 +124,25 @@ func (s *Sandbox) listen() (err error) {
 // render makes a profile from the rules, and the services outside, of this moment.
 func (s *Sandbox) render(profile func(seatbelt.Spec) (seatbelt.Profile, error)) (seatbelt.Profile, error) {
 	spec := specFor(s.spec.Rules, s.spec.SessionDir, s.exec)
-	spec.SessionSocket, spec.Terminal = paths.SocketOfSupervisor(os.Getpid()), terminalName()
+	spec.SessionSocket, spec.Terminal = paths.SocketOfSupervisor(os.Getpid()), s.terminal
 	spec.ProxyPort = netip.MustParseAddrPort(s.proxy.Addr().String()).Port()
-	services, err := listServices()
+	services, err := listServices(s.ctx, spec.ProxyPort)
 	if err != nil {
 		return seatbelt.Profile{}, err
 	}
-	s.survey() // after the listing, so that it knows each process in that
+	s.survey()                   // after the listing, so that it knows each process in that
+	sockets := map[string]bool{} // each connection to one has a row too
 	for _, service := range services {
 		switch {
 		case s.family.has(service.pid) || service.port == spec.ProxyPort:
 		case service.port != 0:
 			spec.OutsidePorts = append(spec.OutsidePorts, service.port)
+			s.held.Store(service.port, true)
 		default:
-			spec.OutsideSockets = append(spec.OutsideSockets, realpath.Of(service.socket))
+			sockets[service.socket] = true
 		}
 	}
+	spec.OutsideSockets = inProject(s.spec, sockets)
 	return profile(spec)
 }
 
@@ -139,6 +150,7 @@ func (s *Sandbox) render(profile func(seatbelt.Spec) (seatbelt.Profile, error)) 
 // no secret, and git config is saved under the same check as on Linux.
 func (s *Sandbox) Routes(mux api.Mux) {
 	api.Confine.Handle(mux, func(context.Context, api.None) (api.Confinement, error) {
+		s.usesExec.Store(true)
 		profile, err := s.render(seatbelt.Command)
 		return api.Confinement{Args: profile.Args()}, err
 	})
@@ -152,7 +164,7 @@ func (s *Sandbox) Apply(kind policy.Kind) (api.Applies, error) {
 	switch {
 	case kind == policy.Host:
 		return api.Now, nil
-	case !s.spec.UsesExec:
+	case !s.spec.UsesExec && !s.usesExec.Load():
 		return api.AtRestart, nil
 	}
 	return api.NextCommand, nil

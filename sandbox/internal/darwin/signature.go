@@ -1,25 +1,22 @@
 package darwin
 
 import (
-	"os/exec"
+	"context"
 	"slices"
 	"strings"
 
 	"nd7/helper/api"
 	"nd7/helper/safetext"
-	"nd7/sandbox/sandboxexec"
 )
 
 // checkSignature refuses an nd7-exec that the agent could load its own code into.
 // It starts unconfined with the agent's environment, and only the hardened
 // runtime makes dyld ignore DYLD_INSERT_LIBRARIES.
-func checkSignature(file string) error {
-	codesign := exec.Command(sandboxexec.Tool("/usr/bin/codesign"), "--display", "--verbose=2", "--entitlements", "-", file)
-	codesign.Env = []string{}
-	said, err := codesign.CombinedOutput()
-	problem := weakness(string(said))
+func checkSignature(ctx context.Context, file string) error {
+	said, err := runTool(ctx, "/usr/bin/codesign", "--display", "--verbose=2", "--entitlements", "-", file)
+	problem := weakness(said)
 	if err != nil {
-		problem = "codesign says: " + safetext.Short(strings.TrimSpace(string(said)+" "+err.Error()), 200)
+		problem = "codesign says: " + safetext.Short(strings.TrimSpace(said+" "+err.Error()), 200)
 	}
 	if problem == "" {
 		return nil

@@ -2,6 +2,8 @@ package darwin
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,8 +11,10 @@ import (
 
 	"nd7/helper/api"
 	"nd7/helper/paths"
+	"nd7/sandbox/internal/backend"
 	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/internal/seatbelt"
+	"nd7/sandbox/policy"
 	"nd7/sandbox/rules"
 )
 
@@ -19,12 +23,33 @@ func specFor(set *rules.Set, sessionDir, exec string) seatbelt.Spec {
 	setup := set.Setup()
 	spec := seatbelt.Spec{
 		Policy: set.Policy(), Repos: set.KnownRepos(), Private: setup.Private, Keychain: setup.Keychain,
-		Exec: exec, Tag: filepath.Base(sessionDir), SocketDirs: []string{sessionDir + "/tmp"},
+		Exec: exec, Tag: filepath.Base(sessionDir), SocketDirs: []string{sessionDir + "/tmp"}, Files: map[string]bool{},
 	}
 	if set.Root() != "" {
 		spec.SocketDirs = append(spec.SocketDirs, set.Root())
 	}
+	for _, e := range spec.Policy.Entries {
+		if e.Rule.Effect != policy.Allow || e.Rule.Kind != policy.Write {
+			continue
+		}
+		if info, err := os.Lstat(e.Rule.Target); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() {
+			spec.Files[e.Rule.Target] = err == nil
+		}
+	}
 	return spec
+}
+
+// inProject picks the sockets that a profile would otherwise take for the
+// session's own. One in its TMPDIR is its own, even if its process has been lost.
+func inProject(spec backend.Spec, sockets map[string]bool) (picked []string) {
+	root := policy.FoldPath(spec.Rules.Root())
+	for socket := range sockets {
+		socket = realpath.Of(socket)
+		if root != "" && policy.Within(policy.FoldPath(socket), root) && !policy.Within(socket, spec.SessionDir) {
+			picked = append(picked, socket)
+		}
+	}
+	return picked
 }
 
 // Profiles renders both profiles for a person to read.
