@@ -54,6 +54,8 @@ type Needs struct {
 	Keychain bool
 	// Noise is what it tries at each start and does well without.
 	Noise []policy.Rule
+	// IdleNoise is noise only while no tool call runs, since a command may need the same. Its rules are refusals.
+	IdleNoise []policy.Rule
 }
 
 // Launch is what an adapter needs to start its agent.

@@ -59,9 +59,18 @@ func claudeNeeds(p Place) Needs {
 	} {
 		n.Noise = append(n.Noise, policy.Rule{Kind: policy.Host, Target: host})
 	}
-	for _, file := range append(in("plugins ide .update.lock"), p.Home+"/.local/state/claude", p.Home+"/.local/share/claude",
+	for _, file := range append(in("plugins ide .update.lock .deep-link-register-failed"), p.Home+"/.local/state/claude", p.Home+"/.local/share/claude",
 		p.Home+"/.cache/claude", p.Home+"/.local/share/applications") {
 		n.Noise = append(n.Noise, policy.Rule{Kind: policy.Write, Target: file})
+	}
+	// It fetches release notes and its plugin list, and asks tmux about its pane.
+	tmux, _, _ := strings.Cut(p.Getenv("TMUX"), ",")
+	n.IdleNoise = []policy.Rule{
+		{Effect: policy.Deny, Kind: policy.Host, Target: "raw.githubusercontent.com"},
+		{Effect: policy.Deny, Kind: policy.Host, Target: "github.com"},
+	}
+	if path.IsAbs(tmux) {
+		n.IdleNoise = append(n.IdleNoise, policy.Rule{Effect: policy.Deny, Kind: policy.Socket, Target: tmux})
 	}
 	return n
 }

@@ -20,6 +20,8 @@ const (
 	claudeChoosers = `-c --continue -r --resume --session-id --fork-session --from-pr --teleport`
 )
 
+const claudeGoOn = "The user restarted you so that the sandbox's new rules apply. Go on with the task."
+
 func listed(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
 
 func claudeResume(args []string, agentSession string) []string {
@@ -33,6 +35,9 @@ func claudeResume(args []string, agentSession string) []string {
 		if flag, words, args = nextClaudeFlag(args); flag != "" && !listed(claudeChoosers, flag) {
 			resumed = append(resumed, words...)
 		}
+	}
+	if slices.Contains(resumed, "-p") || slices.Contains(resumed, "--print") { // which does not start without a prompt
+		resumed = append(resumed, "--", claudeGoOn)
 	}
 	return resumed
 }

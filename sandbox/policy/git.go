@@ -24,7 +24,7 @@ const (
 // guardGitDir guards the parts of a git directory, and of those that it keeps
 // for submodules and worktrees, that decide what git runs.
 func guardGitDir(q Query, gitDir string, report func(Guard)) {
-	if q.Change == Remove && slices.ContainsFunc(q.Repos, func(r Repo) bool { return r.Own && Within(q.Target, r.GitDir) }) {
+	if q.Change == Remove && slices.ContainsFunc(q.Repos, func(r Repo) bool { return r.Own && r.GitDir == gitDir }) {
 		return
 	}
 	if q.Target == gitDir {

@@ -7,7 +7,6 @@ import (
 	"path"
 	"runtime"
 	"slices"
-	"strconv"
 
 	"nd7/helper/paths"
 	"nd7/sandbox/agents"
@@ -22,9 +21,6 @@ type defaults struct {
 	agent agents.Needs // of the session's own agent
 	Setup
 }
-
-// TempRoot holds a folder for each of the user's running sessions. Each sees only its own.
-func TempRoot() string { return realpath.Of("/tmp") + "/nd7-" + strconv.Itoa(os.Getuid()) }
 
 // usualGuards is room for those of an ordinary home.
 const usualGuards = 200
@@ -66,6 +62,7 @@ func (s *Set) buildDefaults() (defaults, error) {
 		b.guardNamesIn(b.root, "")
 	}
 	err := b.addDataFiles()
+	b.guardAliases()
 	return b.defaults, err
 }
 
@@ -103,7 +100,7 @@ func (b *builder) addScratch(sessionDir string) {
 		b.allow(policy.Write, p, policy.FromDefault, why)
 		b.base.Scratch = append(b.base.Scratch, p)
 	}
-	b.base.Guards = append(b.base.Guards, policy.Guard{Path: TempRoot(), Class: policy.Hidden, Why: "other sessions' temporary files"})
+	b.base.Guards = append(b.base.Guards, policy.Guard{Path: paths.TempRoot(), Class: policy.Hidden, Why: "other sessions' temporary files"})
 	scratch(b.CacheDir, "this project's toolchain caches")
 	if sessionDir != "" {
 		b.allow(policy.Read, sessionDir, policy.FromDefault, "the session's own files")

@@ -21,7 +21,7 @@ func TestTheDefaultPolicy(t *testing.T) {
 	m := newMachine(t)
 	m.write("./.git/HEAD", "~/.ssh/id", "~/.ssh/id.pub", "~/.ssh/config")
 	m.put("./.git/config", "[core]\nhooksPath = tools/hooks")
-	dir := TempRoot() + "/one"
+	dir := paths.TempRoot() + "/one"
 	self, err := paths.Binary("nd7-exec")
 	m.must(err)
 	s := m.load(Options{Agent: "claude", SessionDir: dir})
@@ -36,7 +36,7 @@ func TestTheDefaultPolicy(t *testing.T) {
 
 	for _, s := range []*Set{s, m.load(Options{Agent: "claude", SessionDir: dir, Flags: m.rules("write /")})} {
 		m.expect(s, policy.Hidden, each("read", `~/.ssh/id ~/.gnupg ~/.aws/credentials ~/.config/gcloud ~/.npmrc ~/.docker/config.json ~/.mozilla
-			~/Library/Keychains ~/.zsh_history ~/.codex/auth.json `+TempRoot()+"/two")...)
+			~/Library/Keychains ~/.zsh_history ~/.codex/auth.json `+paths.TempRoot()+"/two")...)
 		m.expect(s, policy.Protected, each("write", `./.git/hooks/pre-commit ./tools/hooks/pre-push ./.git/config ./sub/.git ./.claude/settings.json
 			./.mcp.json ./.vscode/tasks.json ./a/.envrc ~/.bashrc ~/.gitconfig ~/Library/LaunchAgents/a ~/.config/systemd/user/a
 			~/.claude/settings.json ~/.claude/.config.json ~/.claude.json ~/.cache/nd7/other`)...)

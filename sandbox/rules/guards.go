@@ -2,6 +2,7 @@ package rules
 
 import (
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,11 +17,23 @@ func (b *builder) guard(p string, class policy.Class, why string) {
 	if dir == "" {
 		return
 	}
+	if class == policy.Hidden && path.Dir(p) == b.home { // ~/.ssh.bak holds what ~/.ssh does
+		for _, e := range b.disk.Entries(b.home) {
+			if rest, ok := strings.CutPrefix(e.Name(), path.Base(p)); ok && isBackupSuffix(rest) {
+				b.guardOne(p+rest, g)
+			}
+		}
+	}
 	for _, e := range b.disk.Entries(dir) {
 		if e.Type()&fs.ModeSymlink != 0 && (p != b.home+"/.ssh" || !publicSSH(e.Name())) {
 			b.guardOne(dir+"/"+e.Name(), g)
 		}
 	}
+}
+
+func isBackupSuffix(suffix string) bool {
+	word := strings.TrimRight(strings.TrimLeft(suffix, ".-_"), "0123456789.-_")
+	return suffix != "" && slices.Contains([]string{"", "~", "bak", "backup", "old", "orig", "save"}, word)
 }
 
 // guardOne puts g where p leads, and returns that place, or "" if it may not be guarded.

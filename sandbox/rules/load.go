@@ -24,7 +24,7 @@ type Options struct {
 	Anywhere bool
 	Agent    string // an adapter's name, or ""
 	Flags    []policy.Rule
-	// SessionDir is the running session's folder under TempRoot, if there is a session.
+	// SessionDir is the running session's folder under paths.TempRoot, if there is a session.
 	SessionDir string
 	// Fold matches paths without regard to letter case or Unicode form. On macOS that is always so.
 	Fold bool

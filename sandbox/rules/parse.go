@@ -23,7 +23,7 @@ func ParseGrant(dirs paths.Dirs, kind policy.Kind, text string) (policy.Rule, er
 	for _, link := range links {
 		cwd, _ := os.Getwd()
 		p, _ := project.Find(cwd, realpath.Of(dirs.Home)) // with none, the zero project holds no link
-		if p.Root != "" && policy.Within(link, p.Root) && !policy.Within(r.Target, p.Root) || policy.Within(link, TempRoot()) {
+		if p.Root != "" && policy.Within(link, p.Root) && !policy.Within(r.Target, p.Root) || policy.Within(link, paths.TempRoot()) {
 			return r, api.Failf("if that is what you mean, name it yourself: "+api.Words(r),
 				"%s leads to %s through a link that an agent could have made", text, r.Target)
 		}

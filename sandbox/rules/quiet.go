@@ -17,9 +17,20 @@ func (s *Set) Quiet(q policy.Query, d policy.Decision, command string) bool {
 	if q.Kind == policy.Write && (path.Base(path.Dir(q.Target)) == "__pycache__" || path.Base(q.Target) == "__pycache__") {
 		return true
 	}
-	return slices.ContainsFunc(s.now().noise, func(r policy.Rule) bool {
+	snap := s.now()
+	matches := func(r policy.Rule) bool {
 		// Making a folder above a noisy path is part of the same attempt.
 		above := q.Kind == policy.Write && q.Object == policy.Dir && q.Change == policy.Create && policy.Within(r.Target, q.Target)
-		return r.Kind == q.Kind && (above || r.Covers(q.Rule())) && !strings.Contains(command, path.Base(q.Target))
-	})
+		return r.Kind == q.Kind && (above || r.Covers(q.Rule()))
+	}
+	return slices.ContainsFunc(snap.noise, matches) && !s.Names(command, q.Target) ||
+		command == "" && slices.ContainsFunc(snap.agent.IdleNoise, matches)
+}
+
+// Names reports whether a command spells out a host, or a path in full or from home.
+func (s *Set) Names(command, target string) bool {
+	if policy.Within(target, s.home) && target != s.home {
+		target = target[len(s.home):]
+	}
+	return strings.Contains(command, target)
 }

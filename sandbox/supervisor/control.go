@@ -86,6 +86,9 @@ func (s *session) change(_ context.Context, c api.RuleChange) (api.Changed, erro
 		if s.applied = done.Applies; done.Applies == api.NextCommand && c.Rule.Kind != policy.Port {
 			done.Notes = append(done.Notes, "Commands that are running, and the agent's own file tools, keep the old rules until 'nd7 restart "+s.id+"'.")
 		}
+		if c.Rule.Effect == policy.Deny && c.Rule.Kind == policy.Read && done.Applies == api.Now {
+			done.Notes = append(done.Notes, "A process that is already in that folder, or has a file of it open, can still read there.")
+		}
 		kind := api.KindGrant
 		if c.Rule.Effect == policy.Deny {
 			kind = api.KindRevoke

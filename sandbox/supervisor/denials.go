@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -123,7 +122,7 @@ func (ds *denials) word(d backend.Denial) api.DenialBody {
 		command = body.Tool.Summary
 	}
 	if d.Op != opAsk {
-		body.Quiet = s.rules.Quiet(q, decision, command) || d.Probe && !strings.Contains(command, path.Base(q.Target))
+		body.Quiet = s.rules.Quiet(q, decision, command) || d.Probe && !s.rules.Names(command, q.Target)
 	}
 	return body
 }

@@ -16,7 +16,9 @@ type edit struct {
 	do func(file int, path string) error
 	// harmless, if set, says whether it may be made to a file that mixes data with code.
 	harmless func(*unix.Stat_t) bool
-	probe    bool
+	// owner, if set, gives the rights that the file's owner has afterwards.
+	owner func() (rwx uint32, ok bool)
+	probe bool
 }
 
 func always(*unix.Stat_t) bool { return true }
@@ -34,7 +36,7 @@ func (c *call) alter(r ref, flags int, e edit) verdict {
 	if !ok || !p.exists || p.slash && !isDir(&p.stat) || c.openForWriting(p.fd) {
 		return proceed
 	}
-	defer c.lock(false)()
+	defer c.lock(e.owner != nil && isDir(&p.stat))()
 	file, err := openExact(c.host, p.path, unix.O_PATH|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return proceed
@@ -50,7 +52,27 @@ func (c *call) alter(r ref, flags int, e edit) verdict {
 		c.observer.Denied(d)
 		return result(unix.EACCES)
 	}
+	if e.owner != nil && isDir(&p.stat) {
+		if r := c.checkSight(p, e.owner); r != nil {
+			return c.refuse(r)
+		}
+	}
 	return result(e.do(file, fdPath(file)))
+}
+
+// checkSight decides a change to whether a folder's owner, and so nd7, can see into it.
+func (c *call) checkSight(dir place, owner func() (uint32, bool)) *refusal {
+	const sight = unix.R_OK | unix.X_OK
+	rwx, ok := owner()
+	switch {
+	case !ok || rwx&sight == dir.stat.Mode>>6&sight:
+		return nil
+	case c.view.hidesIn(dir.path): // opening it would show what could not be covered
+		return shut(write(dir.path, policy.Dir, policy.Modify), "nd7 must be able to see into it, since something in it is hidden")
+	case rwx&sight == sight:
+		return nil
+	}
+	return c.checkClosing(dir.path)
 }
 
 func (c *call) access(r ref, flags int, mode uint32) verdict {
@@ -68,6 +90,7 @@ func (c *call) chmod(r ref, flags int, mode uint32) verdict {
 		c.lock(true)() // wait for the worker that opened the file to close its copy: see give
 	}
 	return c.alter(r, flags, edit{
+		owner: func() (uint32, bool) { return mode >> 6, true },
 		// git init flips its config's x bit to see whether the file system keeps it.
 		harmless: func(st *unix.Stat_t) bool { return mode&0o400 != 0 && mode&^st.Mode&0o7022 == 0 },
 		do: func(file int, path string) error {
@@ -125,17 +148,21 @@ func (c *call) times(address uint64, unit int64) ([]unix.Timespec, error) {
 
 func (c *call) setxattr(r ref, flags int) verdict {
 	const maxValue = 65536
-	return c.alter(r, flags, edit{do: func(_ int, path string) error {
-		if c.args[3] > maxValue {
-			return unix.E2BIG
-		}
-		name, ok := c.text(c.args[1])
-		value, valueOK := c.bytes(c.args[2], int(c.args[3]))
-		if !ok || !valueOK {
-			return unix.EFAULT
-		}
-		return unix.Setxattr(path, name, value, c.int(4))
-	}})
+	name, ok := c.text(c.args[1])
+	value, valueOK := c.bytes(c.args[2], int(min(c.args[3], maxValue)))
+	if !ok || !valueOK || c.args[3] > maxValue {
+		return proceed
+	}
+	return c.alter(r, flags, edit{
+		// An access ACL sets the mode too. Its first entry, after the version, is the owner's.
+		owner: func() (uint32, bool) {
+			if name != "system.posix_acl_access" || len(value) < 8 {
+				return 0, false
+			}
+			return uint32(value[6]), true
+		},
+		do: func(_ int, path string) error { return unix.Setxattr(path, name, value, c.int(4)) },
+	})
 }
 
 func (c *call) removexattr(r ref, flags int) verdict {

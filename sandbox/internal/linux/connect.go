@@ -68,16 +68,17 @@ func (c *call) connect() verdict {
 	if err != nil {
 		return result(err)
 	}
-	finish, v := c.planConnect(socket, to)
-	if finish == nil {
-		unix.Close(socket)
-		return v
-	}
 	select {
 	case c.network.waiting <- struct{}{}:
 	default:
 		unix.Close(socket)
 		return result(unix.EAGAIN)
+	}
+	finish, v := c.planConnect(socket, to)
+	if finish == nil {
+		unix.Close(socket)
+		<-c.network.waiting
+		return v
 	}
 	go func(b *broker, id uint64) { // it may block, and the worker must not
 		err := finish()

@@ -12,7 +12,7 @@
 // decided is what is done, a rule holds from the moment it changes, and a
 // protected name needs nothing to be mounted on it. In any doubt the broker
 // lets the kernel go on with the call, which then meets a read-only mount:
-// winning a race against the broker gains nothing.
+// winning a race against the broker changes no file.
 //
 // Reads are not trapped. What is hidden is left out of the session's view of
 // the file system: see view.go.

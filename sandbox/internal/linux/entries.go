@@ -95,6 +95,8 @@ func (c *call) link(from, to ref, flags int) verdict {
 	switch {
 	case !ok || !targetOK || !source.exists && source.fd < 0:
 		return proceed
+	case source.slash && !isDir(&source.stat):
+		return result(unix.ENOTDIR)
 	case target.exists:
 		return result(unix.EEXIST)
 	}
@@ -112,10 +114,13 @@ func (c *call) link(from, to ref, flags int) verdict {
 		return result(unix.EXDEV)
 	}
 	if r := c.checkNew(write(target.path, object, policy.Create)); r != nil {
-		if r.decision.Format != "" && !unnamed {
+		if r.savesMixed(target) && !unnamed {
 			return c.saveMixed(source, target, r)
 		}
 		return c.refuseNew(r)
+	}
+	if !unnamed && object == policy.File && !c.sameRule(source.path, target.path) { // see crossesRules
+		return result(unix.EXDEV)
 	}
 	return result(c.inParent(target, func(dir int, name string) error {
 		return unix.Linkat(unix.AT_FDCWD, fdPath(file), dir, name, unix.AT_SYMLINK_FOLLOW)

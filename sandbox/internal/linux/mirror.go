@@ -3,6 +3,7 @@
 package linux
 
 import (
+	"crypto/rand"
 	"maps"
 	"os"
 	"path"
@@ -195,7 +196,7 @@ func (v *view) syncEntry(dir *node, name string) error {
 	if n == nil {
 		return os.RemoveAll(fdPath(v.stage) + old.staged)
 	}
-	const aside = "/.nd7-new"
+	aside := "/.nd7-" + rand.Text()
 	var mounts []mount
 	dir.children[name] = n
 	err := v.build(n, &st, dir.staged+aside, dir.path+aside, &mounts)

@@ -19,6 +19,11 @@ import (
 	"nd7/sandbox/policy"
 )
 
+// savesMixed reports whether only the content that target would get stands in the way.
+func (r *refusal) savesMixed(target place) bool {
+	return r.decision.Format != "" && r.query.Target == target.path && r.query.Change == policy.Create
+}
+
 // saveMixed serves the rename or the link with which git or an agent saves a file
 // that mixes data with code. The target gets a copy if the change is harmless.
 func (c *call) saveMixed(source, target place, r *refusal) verdict {
@@ -111,7 +116,9 @@ func (c *call) checkGitDir(dir string) *refusal {
 	}
 	for _, name := range []string{"commondir", "config.worktree"} {
 		if realpath.Exists(dir + "/" + name) {
-			return refused(dir + "/" + name)
+			if r := refused(dir + "/" + name); r != nil {
+				return r
+			}
 		}
 	}
 	var st unix.Stat_t

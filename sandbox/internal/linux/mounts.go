@@ -144,8 +144,13 @@ func (m *mounter) unmount(target string) error {
 }
 
 func (m *mounter) mountProc() error {
-	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil || os.Getuid() != 0 {
+	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return err
+	}
+	// A held connection then goes on within a second of its grant: see connectOut.
+	_ = os.WriteFile("/proc/sys/net/ipv4/tcp_syn_linear_timeouts", []byte("64"), 0)
+	if os.Getuid() != 0 {
+		return nil
 	}
 	// Root owns the kernel's settings here, and needs no capability to write them.
 	entries, err := os.ReadDir("/proc")

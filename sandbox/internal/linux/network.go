@@ -98,8 +98,6 @@ type network struct {
 	servers  *servers
 	// waiting holds a token for each connect that the broker is making.
 	waiting chan struct{}
-	// bridging is held while a bridge listens, so that it accepts its own caller.
-	bridging sync.Mutex
 
 	mu      sync.Mutex     // guards clients
 	clients map[uint16]int // the thread that last reached the proxy from each port

@@ -39,7 +39,7 @@ func (c *call) openPlace(p place, flags int, mode uint32) verdict {
 		return proceed
 	case flags&unix.O_TMPFILE == unix.O_TMPFILE:
 		return c.openUnnamed(p, flags, mode)
-	case p.slash, !p.exists && !creates, c.openForWriting(p.fd):
+	case p.slash, flags&unix.O_DIRECTORY != 0, !p.exists && !creates, c.openForWriting(p.fd):
 		return proceed
 	case p.exists && creates && flags&unix.O_EXCL != 0:
 		return result(unix.EEXIST)

@@ -3,120 +3,115 @@
 package linux
 
 import (
-	"io/fs"
-	"os"
-	"path"
-	"strings"
+	"crypto/rand"
+	"errors"
 
 	"golang.org/x/sys/unix"
 
-	"nd7/sandbox/internal/project"
 	"nd7/sandbox/policy"
 )
 
 func (c *call) rename(from, to ref, flags int) verdict {
-	// Most renames in a build are within its cache, and need not stop the other workers.
-	source, ok := c.locate(from, entry, false)
-	target, targetOK := c.locate(to, entry, false)
-	if !ok || !targetOK || flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
+	source, ok := c.find(from, entry, false)
+	target, targetOK := c.find(to, entry, false)
+	fromScratch, toScratch := c.view.direct(source.path), c.view.direct(target.path)
+	if !ok || !targetOK || fromScratch && toScratch || flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
 		return proceed
 	}
 	defer c.lock(true)()
+	if fromScratch || toScratch {
+		return c.renameAcross(source, target, flags)
+	}
 	if err := statExact(c.host, source.path, &source.stat); err != nil {
 		return result(err)
 	}
 	target.exists = statExact(c.host, target.path, &target.stat) == nil
-	if target.exists && flags&unix.RENAME_NOREPLACE != 0 {
+	switch {
+	case target.exists && flags&unix.RENAME_NOREPLACE != 0:
 		return result(unix.EEXIST)
+	case source.path == target.path && (isDir(&source.stat) || !source.slash && !target.slash):
+		return verdict{}
 	}
 	r := c.checkMove(source, target.path)
 	switch {
-	case r != nil && r.query.Target == target.path && r.decision.Format != "" && isRegular(&source.stat) && flags&unix.RENAME_EXCHANGE == 0:
+	case r != nil && r.savesMixed(target) && isRegular(&source.stat) && flags&unix.RENAME_EXCHANGE == 0:
 		if v := c.saveMixed(source, target, r); v.errno != 0 {
 			return v
 		}
-		return result(c.inParent(source, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) }))
+		return result(c.unlink(source))
 	case r != nil || !target.exists:
 	case flags&unix.RENAME_EXCHANGE != 0:
 		r = c.checkMove(target, source.path)
 	default:
 		r = c.check(write(target.path, objectOf(target.stat.Mode), policy.Remove))
 	}
-	if r != nil {
+	if r == crossesRules {
+		return result(unix.EXDEV)
+	} else if r != nil {
 		return c.refuseNew(r)
 	}
-	err := c.inParent(source, func(fromDir int, fromName string) error {
-		return c.inParent(target, func(toDir int, toName string) error {
-			return unix.Renameat2(fromDir, fromName, toDir, toName, uint(flags))
-		})
-	})
+	err := c.move(source, target, flags)
 	if err == nil && flags&unix.RENAME_EXCHANGE != 0 {
-		c.rules.Repos().Moved(target.path, "") // neither is known to be the session's any more
-		c.rules.Repos().Moved(source.path, "")
+		c.rules.Repos().Disown(source.path)
+		c.rules.Repos().Disown(target.path)
 	} else if err == nil && isDir(&source.stat) {
 		c.rules.Repos().Moved(source.path, target.path)
 	}
 	return result(err)
 }
 
-// checkMove decides a move as the removal of all that is moved and its making anew.
-func (c *call) checkMove(source place, to string) *refusal {
-	object := objectOf(source.stat.Mode)
-	if r := c.check(write(source.path, object, policy.Remove)); r != nil {
-		return r
-	}
-	if r := c.checkNew(write(to, object, policy.Create)); r != nil || object != policy.Dir {
-		return r
-	}
-	return c.checkTree(source.path, to, "")
+func (c *call) move(source, target place, flags int) error {
+	return c.inParent(source, func(fromDir int, fromName string) error {
+		return c.inParent(target, func(toDir int, toName string) error {
+			return unix.Renameat2(fromDir, fromName, toDir, toName, uint(flags))
+		})
+	})
 }
 
-// checkTree goes through a moved folder, since its new name may make a protected
-// path of a file that the agent wrote, or an open one of a file that is shut.
-func (c *call) checkTree(from, to, rel string) *refusal {
-	dir := from + rel
-	entries, err := os.ReadDir(dir)
+func (c *call) unlink(p place) error {
+	return c.inParent(p, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) })
+}
+
+// renameAcross moves a plain file between TMPDIR and the project, which are
+// different mounts inside and often the same outside. The session changes TMPDIR
+// with no broker, so a file from there is linked by its descriptor, and nothing
+// can take its place. All else gets the kernel's EXDEV, on which mv copies.
+func (c *call) renameAcross(source, target place, flags int) verdict {
+	leaving := policy.Within(target.path, c.tempDir)
+	if flags != 0 || source.slash || target.slash || !leaving && !policy.Within(source.path, c.tempDir) {
+		return proceed
+	}
+	file, err := openExact(c.host, source.path, unix.O_PATH|unix.O_NOFOLLOW, 0)
 	if err != nil {
-		return shut(write(dir, policy.Dir, policy.Remove), "nd7 cannot see what moving this folder would move")
+		return proceed
 	}
-	// A bare repository that was written where nothing is protected.
-	if project.IsGitDir(dir, "") && c.check(write(dir+"/hooks/x", policy.File, policy.Modify)) == nil &&
-		c.check(write(to+rel+"/.mcp.json", policy.File, policy.Modify)) != nil {
-		if r := c.checkGitDir(dir); r != nil {
-			return r
-		}
+	defer unix.Close(file)
+	q := write(target.path, policy.File, policy.Create)
+	if leaving {
+		q = write(source.path, policy.File, policy.Remove)
 	}
-	for _, e := range entries {
-		rel, object := rel+"/"+e.Name(), policy.File
-		if e.IsDir() {
-			object = policy.Dir
-		} else if e.Type() == fs.ModeSymlink {
-			object = policy.Link
-		}
-		r := c.check(write(from+rel, object, policy.Remove), write(to+rel, object, policy.Create))
-		if r != nil && !c.staysProtected(from, to, rel, object) {
-			return r
-		}
-		if e.IsDir() {
-			if r := c.checkTree(from, to, rel); r != nil {
-				return r
-			}
-		}
+	if unix.Fstat(file, &source.stat) != nil || !isRegular(&source.stat) || source.stat.Nlink != 1 ||
+		c.rules.Decide(q).From != policy.FromProject || c.checkNew(q) != nil {
+		return proceed
 	}
-	return nil
-}
-
-// staysProtected reports whether a file is protected before and after a move by
-// a name that moves with it, as a nested repository's hooks are.
-func (c *call) staysProtected(from, to, rel string, object policy.Object) bool {
-	before, after := c.rules.Decide(write(from+rel, object, policy.Create)), c.rules.Decide(write(to+rel, object, policy.Create))
-	name, inside := strings.CutPrefix(before.Rule.Target, from)
-	return before.Class == policy.Protected && after.Class == policy.Protected && before.Why == after.Why &&
-		inside && strings.Contains(name, "/.") && after.Rule.Target == path.Join(to, name)
-}
-
-// shut is a refusal of the broker's own, of something that Decide cannot see.
-func shut(q policy.Query, why string) *refusal {
-	rule := policy.Rule{Effect: policy.Deny, Kind: q.Kind, Target: q.Target}
-	return &refusal{q, policy.Decision{Class: policy.Protected, Entry: policy.Entry{Rule: rule, From: policy.FromDefault, Why: why}}}
+	if leaving {
+		return result(c.move(source, target, 0))
+	}
+	if statExact(c.host, target.path, &target.stat) == nil && !isRegular(&target.stat) {
+		return proceed
+	}
+	err = c.inParent(target, func(dir int, name string) error {
+		temp := ".nd7-" + rand.Text()
+		if err := unix.Linkat(unix.AT_FDCWD, fdPath(file), dir, temp, unix.AT_SYMLINK_FOLLOW); err != nil {
+			return err
+		}
+		if err := unix.Renameat(dir, temp, dir, name); err != nil {
+			return errors.Join(err, unix.Unlinkat(dir, temp, 0))
+		}
+		return nil
+	})
+	if err != nil {
+		return result(err)
+	}
+	return result(c.unlink(source))
 }

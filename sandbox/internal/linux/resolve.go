@@ -52,6 +52,12 @@ type place struct {
 // that the broker need not or cannot do, which is then the kernel's to answer: a
 // bad path, a missing folder, a place that the session writes directly.
 func (c *call) locate(r ref, how lookup, emptyPath bool) (place, bool) {
+	p, ok := c.find(r, how, emptyPath)
+	return p, ok && !c.view.direct(p.path)
+}
+
+// find is locate for any place.
+func (c *call) find(r ref, how lookup, emptyPath bool) (place, bool) {
 	text, ok := "", true
 	if !r.byFD {
 		text, ok = c.text(r.address)
@@ -59,7 +65,7 @@ func (c *call) locate(r ref, how lookup, emptyPath bool) (place, bool) {
 	if !ok || text == "" && !r.byFD && !emptyPath || r.byFD && r.dirFD < 0 {
 		return place{}, false
 	}
-	return c.locateText(r.dirFD, text, how)
+	return c.resolve(r.dirFD, text, how)
 }
 
 func (c *call) locateText(dirFD int, text string, how lookup) (place, bool) {
@@ -169,7 +175,10 @@ func (c *call) readLink(p string) (target string, fd int, err error) {
 		return string(c.buffer[:max(n, 0)]), -1, err
 	}
 	who, rest, _ := strings.Cut(rest, "/")
-	if who != "self" && who != "thread-self" && !strings.HasSuffix(status(int(c.tid), "NStgid"), "\t"+who) {
+	if task, ok := strings.CutPrefix(rest, "task"); ok { // threads share all that follows
+		_, rest, _ = strings.Cut(strings.TrimPrefix(task, "/"), "/")
+	}
+	if rest != "root" && rest != "" && who != "self" && who != "thread-self" && !strings.HasSuffix(status(int(c.tid), "NStgid"), "\t"+who) {
 		return "", -1, unix.EACCES
 	}
 	switch number, isFD := strings.CutPrefix(rest, "fd/"); {

@@ -171,7 +171,7 @@ func (srv server) accepts(peer netip.AddrPort) bool {
 // could take the localhost clients of a service that has the other.
 func (s *servers) publish(at netip.AddrPort) {
 	addrs := []netip.Addr{loopback4(), netip.IPv6Loopback()}
-	if at.Addr().Is4() && !at.Addr().IsUnspecified() {
+	if at.Addr().Is4() && at.Addr().IsLoopback() {
 		addrs[0] = at.Addr()
 	}
 	var listeners []net.Listener

@@ -29,6 +29,9 @@ func reopenStreams() ([]stream, error) {
 		if isDir(&st) {
 			return nil, api.Failf("redirect from a file or a pipe", "descriptor %d is a folder, which would lead out of the sandbox", fd)
 		}
+		if kind := option(fd, unix.SO_TYPE); kind != -1 && kind != unix.SOCK_STREAM && kind != unix.SOCK_SEQPACKET {
+			return nil, api.Failf("redirect through a pipe", "descriptor %d is a datagram socket, which could send anywhere", fd)
+		}
 		if !isRegular(&st) || st.Nlink == 0 || flags&unix.O_ACCMODE != unix.O_RDONLY {
 			continue
 		}

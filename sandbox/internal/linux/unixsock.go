@@ -127,6 +127,8 @@ func (c *call) bind() verdict {
 		return proceed
 	case p.exists:
 		return result(unix.EADDRINUSE)
+	case p.slash:
+		return result(unix.ENOENT)
 	}
 	if r := c.checkNew(write(p.path, policy.File, policy.Create)); r != nil {
 		return c.refuseNew(r)
@@ -172,6 +174,9 @@ func (c *call) datagramPair() verdict {
 			return result(err)
 		}
 		numbers = binary.NativeEndian.AppendUint32(numbers, uint32(theirs))
+	}
+	if !c.listener.waiting(c.id) {
+		return answered
 	}
 	_, err = unix.ProcessVMWritev(int(c.tid), []unix.Iovec{{Base: &numbers[0], Len: 8}}, []unix.RemoteIovec{{Base: uintptr(c.args[3]), Len: 8}}, 0)
 	return result(err)

@@ -131,6 +131,13 @@ func (v *view) readable(p string) bool {
 	return v.rules.Decide(policy.Query{Kind: policy.Read, Target: p}).Allowed
 }
 
+// hidesIn reports whether anything beneath dir is hidden, or would be if it were made.
+func (v *view) hidesIn(dir string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return anyBeneath(v.hidden, dir)
+}
+
 // mirrors reports whether the view's entries in dir are copies of the host's.
 func (v *view) mirrors(dir string) bool {
 	_, ok := v.mirrored.Load(dir)
@@ -249,12 +256,13 @@ func (v *view) missingCovers() (mounts []mount, err error) {
 	if home := v.rules.Home(); home != "/" {
 		targets = slices.Insert(targets, 0, home)
 	}
+	watched := map[string]bool{}
 	for _, target := range targets {
 		if n := v.nearest(target); v.covers[target] != nil || n != nil && n.kind != bound || v.direct(target) {
 			continue
 		}
 		var st unix.Stat_t
-		if exists, err := v.watchFor(target, &st); err != nil {
+		if exists, err := v.watchFor(target, &st, watched); err != nil {
 			return nil, err
 		} else if !exists {
 			continue
@@ -267,7 +275,7 @@ func (v *view) missingCovers() (mounts []mount, err error) {
 	remounted := len(mounts) > 0
 	for _, c := range v.fixed {
 		var st unix.Stat_t
-		if exists, err := v.watchFor(c.target, &st); err != nil {
+		if exists, err := v.watchFor(c.target, &st, watched); err != nil {
 			return nil, err
 		} else if exists && v.readable(c.target) && (!v.inPlace(c) || remounted && slices.ContainsFunc(mounts, c.under)) {
 			mounts = append(mounts, c.mount)
@@ -279,14 +287,15 @@ func (v *view) missingCovers() (mounts []mount, err error) {
 func (c *cover) under(m mount) bool { return policy.Within(c.target, m.target) }
 
 // watchFor looks at a path that wants a cover, and sees to it that the view
-// hears when the path comes, goes or is replaced.
-func (v *view) watchFor(target string, st *unix.Stat_t) (exists bool, err error) {
-	dir := path.Dir(target)
-	for dir != "/" && !realpath.Exists(dir) {
-		dir = path.Dir(dir)
-	}
-	if err := v.watcher.watchHost(dir); err != nil {
-		return false, err
+// hears when the path, or any folder above it, comes, goes or is opened up.
+func (v *view) watchFor(target string, st *unix.Stat_t, watched map[string]bool) (exists bool, err error) {
+	for end := range len(target) {
+		if dir := target[:max(end, 1)]; target[end] == '/' && !watched[dir] {
+			watched[dir] = true
+			if err := v.watcher.watchHost(dir); err != nil {
+				return false, err
+			}
+		}
 	}
 	return unix.Lstat(target, st) == nil && !isLink(st) && realpath.Of(target) == target, nil
 }

@@ -46,14 +46,14 @@ func noWatch(err error) error {
 }
 
 func (w *watcher) watchHost(dir string) error {
-	watch, err := unix.InotifyAddWatch(w.fd, dir, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
+	watch, err := unix.InotifyAddWatch(w.fd, dir, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE|unix.IN_ATTRIB|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
 	switch {
 	case err == nil:
 		w.hosts[int32(watch)] = dir
 	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.ENOMEM):
 		return noWatch(err)
 	}
-	return nil // it is gone, or closed to the user and so to the session
+	return nil // it is gone, or closed to the user, and the session may not open it: see checkSight
 }
 
 func (w *watcher) watchVeil(staged string, n *node) error {
@@ -127,6 +127,7 @@ func (v *view) handle(watch int32, mask uint32, name string) error {
 		return v.refreshLocked()
 	case onHost && mask&unix.IN_IGNORED != 0:
 		delete(w.hosts, watch)
+	case onHost && (name == "" || mask&unix.IN_ATTRIB != 0 && mask&unix.IN_ISDIR == 0):
 	case onHost:
 		return v.hostChanged(path.Join(dir, name))
 	case n == nil || name != "": // each veil has a watch of its own

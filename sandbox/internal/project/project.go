@@ -4,6 +4,7 @@
 package project
 
 import (
+	"errors"
 	"os"
 	"path"
 	"strings"
@@ -105,7 +106,9 @@ func pointsBack(gitDir, common, root string) bool {
 
 // workTreeOf returns what a git directory's core.worktree names, or "".
 func workTreeOf(gitDir string) (workTree string) {
-	for _, s := range append(readConfig(gitDir+"/config"), readConfig(gitDir+"/config.worktree")...) {
+	shared, _ := readConfig(gitDir + "/config")
+	own, _ := readConfig(gitDir + "/config.worktree")
+	for _, s := range append(shared, own...) {
 		if s.Key() == "core.worktree" {
 			workTree, _ = realpath.From(gitDir, s.Value)
 		}
@@ -114,9 +117,10 @@ func workTreeOf(gitDir string) (workTree string) {
 }
 
 // readConfig gives what can be read of a file: git stops at a bad one, and so
-// runs nothing that it names.
-func readConfig(file string) []gitconfig.Setting {
-	data, _ := realpath.ReadFile(file, gitconfig.MaxSize)
-	settings, _ := gitconfig.Parse(data)
-	return settings
+// runs nothing that it names. unread is set if git may see more in it.
+func readConfig(file string) (settings []gitconfig.Setting, unread bool) {
+	data, err := realpath.ReadFile(file, gitconfig.MaxSize)
+	settings, _ = gitconfig.Parse(data)
+	errno, failed := errors.AsType[syscall.Errno](err)
+	return settings, failed && errno != syscall.ENOENT && errno != syscall.ENOTDIR
 }

@@ -2,11 +2,13 @@ package project
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"nd7/sandbox/internal/realpath"
@@ -21,28 +23,26 @@ const fresh = 10 * time.Millisecond
 // Repos finds repositories as writes come near them, so that a session need
 // not search its project first.
 type Repos struct {
-	home, root string
-	global     config // the user's and the machine's git config
+	home, root  string
+	globalFiles []string // the user's and the machine's git config
 
-	mu    sync.Mutex // guards the rest
-	since time.Time
-	known map[string][]policy.Repo // by folder: the repositories at and above it
-	own   map[string]bool          // git directories that the session made
+	mu     sync.Mutex // guards the rest
+	since  time.Time
+	global config                   // what globalFiles held when known was begun
+	known  map[string][]policy.Repo // by folder: the repositories at and above it
+	own    map[string]bool          // git directories that the session made
 }
 
 // config is what a set of git config files makes git run or read.
 type config struct {
 	hooksPaths []string // as written: a relative one is from the work tree
 	files      []string
+	unread     bool // one of the files is there, and could not be read
 }
 
 // NewRepos returns a finder. globalFiles are the git config files outside any repository.
 func NewRepos(root, home string, globalFiles []string) *Repos {
-	r := &Repos{home: home, root: root, own: map[string]bool{}}
-	for _, file := range globalFiles {
-		r.read(&r.global, "/", file)
-	}
-	return r
+	return &Repos{home: home, root: root, globalFiles: globalFiles, own: map[string]bool{}}
 }
 
 // Around returns the repositories that bear on a write to target: those above
@@ -72,6 +72,14 @@ func (r *Repos) SetOwn(gitDir string, own bool) {
 	}
 }
 
+// Disown forgets that the session made any repository under dir.
+func (r *Repos) Disown(dir string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.own, func(gitDir string, _ bool) bool { return policy.Within(gitDir, dir) })
+	r.known = nil
+}
+
 // Moved follows the session's own repositories through a folder's rename.
 func (r *Repos) Moved(from, to string) {
 	r.mu.Lock()
@@ -97,6 +105,10 @@ func (r *Repos) at(dir string) []policy.Repo {
 	if dir != "/" {
 		repos = slices.Clip(r.at(path.Dir(dir)))
 	} else {
+		r.global = config{}
+		for _, file := range r.globalFiles {
+			r.read(&r.global, "/", file)
+		}
 		// Every repository obeys these, one that is not made yet too.
 		repos = []policy.Repo{{GitDir: "/.git", Runs: r.runs(r.global, "")}}
 	}
@@ -126,6 +138,11 @@ func (r *Repos) describe(gitDir, workTree string) []policy.Repo {
 	runs := slices.DeleteFunc(r.runs(c, workTree), func(p string) bool {
 		return p == common+"/hooks" || p == common+"/config" || p == gitDir+"/config.worktree"
 	})
+	// It may name anything, and its owner can open it again. A stranger's is not the session's to shut.
+	var st syscall.Stat_t
+	if c.unread && (syscall.Lstat(common, &st) != nil || int(st.Uid) == os.Geteuid()) {
+		runs = append(runs, workTree)
+	}
 	repos := []policy.Repo{{GitDir: gitDir, Runs: runs, Own: r.own[gitDir]}}
 	if common != gitDir {
 		repos = append(repos, policy.Repo{GitDir: common, Own: r.own[common]})
@@ -140,7 +157,9 @@ func (r *Repos) read(c *config, dir, name string) {
 		return
 	}
 	c.files = append(append(c.files, links...), file)
-	for _, s := range readConfig(file) {
+	settings, unread := readConfig(file)
+	c.unread = c.unread || unread
+	for _, s := range settings {
 		switch {
 		case s.Value == "":
 		case s.Key() == "core.hookspath":
