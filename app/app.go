@@ -112,9 +112,9 @@ func lock(dirs paths.Dirs) (*os.File, error) {
 }
 
 func (a *app) serve(root tray.Parent) {
-	var posting sync.WaitGroup
-	posting.Go(a.post)
-	go a.draw(root)
+	var showing sync.WaitGroup
+	showing.Go(a.post)
+	showing.Go(func() { a.draw(root) })
 	go a.keepRecent()
 	go func() {
 		// First, so that the first notification is planned for the right desktop.
@@ -130,7 +130,8 @@ func (a *app) serve(root tray.Parent) {
 	a.plans <- a.planner.Plan(api.State{}, notice.Options{}, time.Now())
 	a.plans <- notice.Plan{Withdraw: []string{noTrayID}}
 	close(a.plans)
-	posting.Wait()
+	close(a.menus)
+	showing.Wait()
 }
 
 // update runs change on the goroutine that owns the state, and returns when it has.

@@ -3,7 +3,6 @@
 package desktop
 
 import (
-	purego "github.com/ebitengine/purego/objc"
 	"github.com/progrium/darwinkit/macos/appkit"
 	"github.com/progrium/darwinkit/macos/foundation"
 	"github.com/progrium/darwinkit/objc"
@@ -18,9 +17,7 @@ func (d *cocoa) onMain(f func()) {
 	d.modal.Lock()
 	defer d.modal.Unlock()
 	d.tasks <- func() { pooled(f) }
-	pooled(func() {
-		send(d.runner, "performSelectorOnMainThread:withObject:waitUntilDone:", purego.RegisterName("runTask:"), null, true)
-	})
+	pooled(func() { sendOnMain(d.runner, "runTask:") })
 }
 
 // addEditMenu makes the keys for copy and paste work, which go by way of a main menu that is never shown.

@@ -3,6 +3,8 @@
 package desktop
 
 import (
+	"errors"
+
 	"github.com/ebitengine/purego/objc"
 	"github.com/gen2brain/beeep"
 
@@ -20,10 +22,16 @@ const (
 
 const askCategory = "request"
 
-// What macOS has said to the request for permission.
+// UNAuthorizationStatus.
 const (
-	undecided int32 = iota // or there is no centre; plain notifications may still show
-	granted
+	notDetermined = 0
+	denied        = 1
+)
+
+// How notifications are posted.
+const (
+	plain   int32 = iota // by beeep, since macOS gives this build no centre or will not ask the user
+	granted              // also while the user is being asked
 	refused
 )
 
@@ -52,15 +60,21 @@ func (d *cocoa) listen(events Events) error {
 	if err != nil {
 		return err
 	}
-	d.recheck = objc.NewBlock(func(_ objc.Block, yes bool, _ objc.ID) {
-		permission := refused
-		if yes {
-			permission = granted
+	d.permission.Store(granted)
+	read := objc.NewBlock(func(_ objc.Block, settings objc.ID) {
+		permission := granted
+		switch objc.Send[int](settings, objc.RegisterName("authorizationStatus")) {
+		case notDetermined:
+			permission = plain
+		case denied:
+			permission = refused
 		}
 		if d.permission.Swap(permission) != permission {
 			go events.Changed()
 		}
 	})
+	// The answer alone does not tell the user's refusal from the system's.
+	d.recheck = objc.NewBlock(func(objc.Block, bool, objc.ID) { send(d.centre, "getNotificationSettingsWithCompletionHandler:", read) })
 	pooled(func() {
 		button := func(name, title string, options uint) objc.ID {
 			return send(class("UNNotificationAction"), "actionWithIdentifier:title:options:", nsString(name), nsString(title), options)
@@ -84,8 +98,11 @@ func (d *cocoa) askPermission() {
 }
 
 func (d *cocoa) Post(n notice.Notice) error {
-	if d.permission.Load() != granted {
+	switch d.permission.Load() {
+	case plain:
 		return beeep.Notify(n.Title, n.Body, "")
+	case refused:
+		return errors.New("notifications are turned off")
 	}
 	pooled(func() {
 		content := send(send(class("UNMutableNotificationContent"), "new"), "autorelease")

@@ -21,6 +21,10 @@ func send(to objc.ID, selector string, args ...any) objc.ID {
 	return to.Send(objc.RegisterName(selector), args...)
 }
 
+func sendOnMain(to objc.ID, selector string) {
+	send(to, "performSelectorOnMainThread:withObject:waitUntilDone:", objc.RegisterName(selector), null, true)
+}
+
 func nsString(s string) objc.ID { return send(class("NSString"), "stringWithUTF8String:", s) }
 
 func goString(s objc.ID) string { return objc.Send[string](s, objc.RegisterName("UTF8String")) }

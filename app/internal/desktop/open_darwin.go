@@ -89,6 +89,9 @@ func (d *cocoa) Run(events Events, app func(tray.Parent)) {
 			}
 		}
 		app(menu)
+		// With a dialog up, quitting would end only the dialog.
+		pooled(func() { sendOnMain(send(class("NSApplication"), "sharedApplication"), "stopModal") })
+		d.modal.Lock()
 	})
 }
 

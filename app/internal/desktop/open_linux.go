@@ -2,6 +2,7 @@ package desktop
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -40,6 +41,14 @@ func Open(dirs paths.Dirs) (Desktop, error) {
 	if err != nil {
 		return nil, api.Failf("answer requests in a terminal with 'nd7 requests --watch'",
 			"there is no tray and no notification service without a session bus: %v", err)
+	}
+	shared, err := dbus.SessionBus()
+	if err == nil {
+		err = inOrder(shared)
+	}
+	if err != nil {
+		bus.Close()
+		return nil, fmt.Errorf("connecting the tray to the session bus: %w", err)
 	}
 	return &freedesktop{autostart: autostartIn(dirs), bus: bus, posted: map[string]posting{}}, nil
 }

@@ -109,8 +109,8 @@ func render(b *strings.Builder, sections []Section, indent string) {
 		for _, item := range section.Items {
 			b.WriteString(indent + []string{"", "[ ] ", "[x] "}[item.Check] + item.Label)
 			if a := item.Action; a.Verb != "" {
-				does := fmt.Sprintln(a.Verb, a.Session, a.Request, a.Verdict, a.Rule.Kind, safetext.Tail(a.Rule.Target, 30), a.Scope)
-				b.WriteString("  => " + safetext.Short(strings.Join(strings.Fields(does), " "), 100))
+				does := fmt.Sprintln(a.Verb, safetext.Short(a.Session, 12), a.Request, a.Verdict, a.Rule.Kind, safetext.Tail(a.Rule.Target, 30), a.Scope)
+				b.WriteString("  => " + strings.Join(strings.Fields(does), " "))
 			}
 			b.WriteString("\n")
 			render(b, item.Sub, indent+"    ")

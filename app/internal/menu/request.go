@@ -64,7 +64,7 @@ func (s State) grants(r api.Request) []Item {
 	items := scopes(0)
 	for i := 1; i < len(r.Choices); i++ {
 		choice := r.Choices[i]
-		label := "Wider: " + s.Home.Deed(choice.Rule.Kind, choice.Rule.Target, rowWidth)
+		label := "Allow More: " + s.Home.Deed(choice.Rule.Kind, choice.Rule.Target, rowWidth)
 		if choice.Warning != "" {
 			label = warningSign + label
 		}
@@ -81,7 +81,7 @@ func (s State) facts(r api.Request) []string {
 	if r.Overflow {
 		return []string{"The inbox is full, so further denials are only counted", "The session's timeline lists them"}
 	}
-	lines := []string{words.Requester(r) + " wants to", s.Home.Wish(r, lineWidth)}
+	lines := []string{words.Requester(r), "Wants to " + s.Home.Wish(r, lineWidth)}
 	if len(r.Choices) > 0 {
 		lines = append(lines, warning(r.Choices[0])...)
 	}
@@ -102,7 +102,9 @@ func (s State) facts(r api.Request) []string {
 	if r.Why != "" {
 		denied += ": " + safetext.Short(r.Why, lineWidth)
 	}
-	lines = append(lines, denied)
+	if r.Count > 1 || r.Why != "" {
+		lines = append(lines, denied)
+	}
 	switch {
 	case len(r.Choices) == 0:
 		lines = append(lines, "This cannot be granted")

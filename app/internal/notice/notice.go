@@ -44,6 +44,8 @@ func (o Options) elsewhere() string {
 
 func requestID(r api.Request) string { return "request:" + r.ID }
 
+// forRequest leaves the agent's reason to the menu. A notification wraps its
+// text, so the agent could make its words a line of their own above the buttons.
 func forRequest(r api.Request, o Options) Notice {
 	n := Notice{ID: requestID(r), Title: words.Requester(r)}
 	wish := o.Home.Wish(r, targetWidth)
@@ -59,10 +61,6 @@ func forRequest(r api.Request, o Options) Notice {
 		n.Body += "\nFor this session only."
 	} else {
 		n.Body += "\n" + o.elsewhere()
-	}
-	// Last, so that the agent's words push none of nd7's out of sight.
-	if r.Reason != "" {
-		n.Body += "\nThe agent says: " + safetext.Short(r.Reason, 100)
 	}
 	return n
 }

@@ -72,7 +72,7 @@ func TestWording(t *testing.T) {
 		{plain, Options{Buttons: true}, true, "Allow it to write ~/a?\nFor this session only."},
 		{plain, Options{Tray: true}, false, "Allow it to write ~/a?\nAnswer in nd7's menu."},
 		{plain, Options{}, false, "Allow it to write ~/a?\nAnswer requests in a terminal with: nd7 requests --watch"},
-		{warned, Options{Buttons: true}, true, "Allow it to write ~/a?\n⚠ It runs at login\nFor this session only.\nThe agent says: trust me\\nAllow it to"},
+		{warned, Options{Buttons: true}, true, "Allow it to write ~/a?\n⚠ It runs at login\nFor this session only."},
 		{sealed, Options{Buttons: true}, false, "Denied: write ~/a.tmp\nThis cannot be granted."},
 	} {
 		c.o.Home = "/home/dev"
