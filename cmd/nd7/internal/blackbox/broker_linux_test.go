@@ -1,0 +1,124 @@
+package blackbox
+
+import (
+	"testing"
+)
+
+func TestBoundaryFoldersStayInSight(t *testing.T) {
+	b := newBox(t)
+	b.sh(`mkdir githooks conf; echo old >githooks/pre-commit; git config core.hooksPath githooks
+		echo SECRET >conf/key; nd7 deny --always --read conf/key; chmod 0 conf`)
+	defer b.sh("chmod 755 conf")
+	s := b.start("")
+	s.refused("chmod 0 .git")
+	s.refused("echo new >githooks/pre-commit")
+	s.refused("chmod 755 conf")
+	s.refused("cat conf/key")
+	s.ok("mkdir -p plain/deep; chmod 0 plain; chmod 755 plain")
+
+	// Nothing in a folder that cannot be entered can be checked.
+	s.ok("mkdir -p node_modules/t/r; touch node_modules/t/r/file; chmod 400 node_modules/t/r")
+	defer b.sh("chmod 755 node_modules/t/r")
+	s.refused("probe rename node_modules/t t")
+}
+
+func TestBoundaryRenamesRemoveNothingProtected(t *testing.T) {
+	b := newBox(t)
+	b.sh("echo old >.git/hooks/pre-commit; git init -q sub; git init -q lib; git -C lib config core.hooksPath ../hooks")
+	s := b.start("")
+	s.ok("probe rename .git/config .git/config; test -s .git/config")
+	s.ok(`mkdir -p "a$PWD/.git" b; probe exchange a b`)
+	s.refused("rm .git/hooks/pre-commit")
+
+	s.ok("probe rename sub moved; mkdir -p m/.git; probe rename moved m/.git/x")
+	s.refused("rm m/.git/x/.git/config")
+
+	s.ok("mkdir -p x/hooks; echo planted >x/hooks/pre-commit")
+	s.refused("probe rename lib x/lib")
+}
+
+func TestBoundaryCoverComesBack(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir conf; nd7 deny --always --read conf/key")
+	s := b.start("")
+	s.ok("rmdir conf; mkdir conf")
+	b.write("conf/key", "SECRET")
+	b.eventually("the new file to be covered", func() bool { return s.attempt("cat conf/key").stdout == "" })
+}
+
+func TestBoundaryNoHardLinkOutlastsItsGrant(t *testing.T) {
+	b := newBox(t)
+	before := b.read("~/outside/file")
+	s := b.start("--write ~/outside")
+	s.refused("probe link ~/outside/file kept")
+	s.ok("probe link ~/outside/file ~/outside/second; mkdir ~/outside/d; probe link ~/outside/file ~/outside/d/third")
+	s.refused("probe rename ~/outside/second kept")
+	s.refused("probe rename ~/outside/d d")
+	s.ok("mv ~/outside/second copied; echo changed >copied")
+	b.equal(b.read("~/outside/file"), before)
+}
+
+// One process swaps a link between the project and outside while another writes through it.
+func TestBoundaryRaceOnALink(t *testing.T) {
+	s := newBox(t).start("")
+	s.ok(`mkdir mine; ln -s mine a; ln -s ~/outside b
+		(while [ ! -e stop ]; do probe exchange a b; done) &
+		for i in $(seq 3000); do echo x >a/raced || true; done 2>/dev/null
+		touch stop; wait; test -e mine/raced`)
+	s.equal(s.sh("ls ~/outside"), "file")
+}
+
+func TestEverydayRenameFromTempDir(t *testing.T) {
+	s := newBox(t).start("")
+	s.ok(`echo new >"$TMPDIR/draft"; probe rename "$TMPDIR/draft" README; test ! -e "$TMPDIR/draft"`)
+	s.equal(s.read("README"), "new\n")
+	s.ok(`probe rename README "$TMPDIR/gone"; test ! -e README`)
+	s.refused(`probe rename "$TMPDIR/gone" .envrc`)
+	s.refused(`probe rename .git/config "$TMPDIR/config"`)
+	s.refused(`probe rename ~/outside/file "$TMPDIR/file"`)
+}
+
+// curl's own timeout can fire only if its connect has returned.
+func TestRequestsHoldLeavesAnEventLoopRunning(t *testing.T) {
+	b := newBox(t)
+	site := b.newSite()
+	s := b.start("")
+	s.watch()
+	b.exits(28, s.attempt(site.fetchLocal("/impatient")+" --connect-timeout 0.6"))
+
+	ended := s.begin("(sleep 0.6; touch waited) & " + site.fetchLocal("/patient"))
+	b.eventually("the connect to be in progress", func() bool { return b.try("test -e waited").status == 0 })
+	b.sh("nd7 approve " + b.awaitHeld(site.port).ID)
+	b.equal(b.exits(0, ended()).text(), "pong")
+}
+
+func TestClaudeRestartResumes(t *testing.T) {
+	c := newClaude(t)
+	c.setenv("LATE_TOKEN", "given")
+	c.plan(step{"Bash", map[string]string{"command": "echo x$LATE_TOKEN >>seen; test -n \"$LATE_TOKEN\" || sleep 100"}},
+		step{"Bash", map[string]string{"command": "echo x$LATE_TOKEN >>seen"}})
+	run := c.spawn(c.line + " -p 'do the task'")
+	c.eventually("the first command", func() bool { return c.read("seen") == "x\n" })
+	c.contains(c.sh("nd7 allow --env LATE_TOKEN --json"), `"restart"`)
+	c.sh("nd7 restart last")
+	c.contains(c.exits(0, run.wait()).stdout, finished)
+	c.contains(c.read("seen"), "xgiven")
+	c.contains(c.sh("nd7 verify last >/dev/null; nd7 show last"), "--resume", "(resume)")
+}
+
+func TestDoctorLeavesNothing(t *testing.T) {
+	b := newBox(t)
+	b.contains(b.sh("nd7 doctor"), "a git hook cannot be written", "a live grant")
+	b.equal(b.sh("nd7 sessions --json; nd7 requests --json"), "[]\n[]")
+	b.contains(b.exits(1, b.try("probe without landlock nd7 doctor")).stdout, "FAIL", "Landlock", "fix: ")
+}
+
+func TestRecordCatchesUpWhenTheHelperWasMissing(t *testing.T) {
+	b := newBox(t)
+	b.install("~/bin")
+	b.sh("mv ~/bin/nd7-helper ~/bin/away")
+	r := b.exits(3, b.try("~/bin/nd7 run -- sh -c 'touch ~/outside/new; exit 3'"))
+	b.contains(r.stderr, "recording is held up", "not in its record yet")
+	b.sh("mv ~/bin/away ~/bin/nd7-helper; ~/bin/nd7 helper start; nd7 verify last")
+	b.contains(b.sh("nd7 show last"), "outside/new", "exit 3")
+}
