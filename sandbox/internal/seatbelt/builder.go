@@ -88,6 +88,13 @@ type builder struct {
 	err     error
 }
 
+// start makes room for a profile of about so many paths.
+func (b *builder) start(tag string, paths int) {
+	b.tag, b.params, b.names = tag, make([]Param, 0, paths), make(map[string]span, paths)
+	b.text.Grow(16<<10 + 64*paths)
+	b.text.WriteString("(version 1)\n")
+}
+
 func (b *builder) fail(err error) { b.err = cmp.Or(b.err, err) }
 
 func (b *builder) literal(path string) filter { return b.path("literal", path) }
@@ -100,7 +107,8 @@ func (b *builder) prefix(path string) filter { return b.path("prefix", path) }
 func (b *builder) path(kind, path string) filter {
 	names, known := b.names[path]
 	if !known {
-		forms, err := spellings(path)
+		var buf [2]string
+		forms, err := spellings(buf[:0], path)
 		b.fail(err)
 		names = span{len(b.params), len(b.params) + len(forms)}
 		for _, form := range forms {
@@ -108,11 +116,11 @@ func (b *builder) path(kind, path string) filter {
 		}
 		b.names[path] = names
 	}
-	terms := make([]filter, 0, 2)
-	for _, p := range b.params[names.first:names.end] {
-		terms = append(terms, filter{"(" + kind + ` (param "` + p.Name + `"))`, 1, len(p.Value)})
+	term := func(p Param) filter { return filter{"(" + kind + ` (param "` + p.Name + `"))`, 1, len(p.Value)} }
+	if names.end-names.first == 1 {
+		return term(b.params[names.first])
 	}
-	return anyOf(terms...)
+	return anyOf(each(b.params[names.first:names.end], term)...)
 }
 
 func (b *builder) regex(pattern string) filter {
@@ -174,7 +182,7 @@ func (b *builder) profile() (Profile, error) {
 	if b.err != nil {
 		return Profile{}, b.err
 	}
-	return Profile{"(version 1)\n" + b.text.String(), b.params}, nil
+	return Profile{b.text.String(), b.params}, nil
 }
 
 // named gives a filter of one kind for each of the words in list.

@@ -43,7 +43,8 @@
 //     .git, even when that lies in another dependency folder. It does not exempt
 //     what a known repository runs, nor a known git directory of another name.
 //   - The session's own repository cannot be removed while a rule shuts
-//     something in it, nor under a grant of a protected name.
+//     something in it, nor under a grant of a protected name, nor if one git
+//     directory lies in another.
 //   - A grant of a hooks folder does not open a folder called hooks in it.
 //   - Only Spec.Files have temporary copies, and not those with .tmp in their
 //     name or with a guard on a copy.

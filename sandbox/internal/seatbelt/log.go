@@ -102,7 +102,7 @@ func (r Report) Query() (policy.Query, bool) {
 	case !strings.HasPrefix(op, "file-write") && op != "file-link":
 		return policy.Query{}, false
 	}
-	if !path.IsAbs(r.Target) || path.Clean(r.Target) != r.Target || strings.Contains(r.Target, "\x00") {
+	if !isClean(r.Target) || strings.Contains(r.Target, "\x00") {
 		return policy.Query{}, false
 	}
 	return q, true

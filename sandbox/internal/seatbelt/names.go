@@ -1,8 +1,6 @@
 package seatbelt
 
 import (
-	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -36,22 +34,30 @@ type vocabulary struct {
 	git, hooks, sample, config, pointer, keeps, nested string
 
 	// The same names folded, to tell which grants they bear on.
-	isLeaf, isHolder, isDependency map[string]bool
+	roles map[string]role
 }
 
+type role uint8
+
+const (
+	isProtected role = iota + 1
+	isHolder
+	isDependency
+)
+
 var words = sync.OnceValue(func() *vocabulary {
-	v := &vocabulary{isLeaf: map[string]bool{}, isHolder: map[string]bool{}, isDependency: map[string]bool{}}
+	v := &vocabulary{roles: map[string]role{".git": isProtected}}
 	var leaves, holders []string
 	children := map[string][]string{}
 	for _, g := range policy.ProtectedNames() {
-		v.isLeaf[policy.FoldPath(g.Path)] = true
+		v.roles[policy.FoldPath(g.Path)] = isProtected
 		holder, child, held := strings.Cut(g.Path, "/")
 		if !held {
 			leaves = append(leaves, g.Path)
 			continue
 		}
 		if children[holder] == nil {
-			holders, v.isHolder[policy.FoldPath(holder)] = append(holders, holder), true
+			holders, v.roles[policy.FoldPath(holder)] = append(holders, holder), isHolder
 		}
 		children[holder] = append(children[holder], child)
 	}
@@ -59,7 +65,7 @@ var words = sync.OnceValue(func() *vocabulary {
 		v.held = append(v.held, "/"+anySpelling(holder)+"/"+oneOf(anySpelling, children[holder]...))
 	}
 	for _, name := range policy.DependencyFolders() {
-		v.isDependency[policy.FoldPath(name)] = true
+		v.roles[policy.FoldPath(name)] = isDependency
 	}
 	v.leaves, v.holders = "/"+oneOf(anySpelling, leaves...), "/"+oneOf(anySpelling, holders...)
 	v.dependency = "/" + oneOf(escape, policy.DependencyFolders()...) + "/"
@@ -78,14 +84,17 @@ var gitData = [...]string{"refs", "logs", "objects", "hooks"}
 // bearsOnNames reports whether names count otherwise under a grant than they do
 // at large: it lies in a dependency folder, or is of a protected thing itself.
 func bearsOnNames(grant place) bool {
-	v, very, before := words(), grant.opens == grant.depth, ""
-	for name := range strings.SplitSeq(grant.key, "/") {
-		if v.isDependency[name] || very && (name == ".git" || v.isLeaf[name] || v.isHolder[before] && v.isLeaf[before+"/"+name]) {
+	roles, very, holder := words().roles, grant.opens == grant.depth, ""
+	for name := range strings.SplitSeq(strings.TrimPrefix(grant.key, "/"), "/") {
+		is := roles[name]
+		if is == isDependency || very && (is == isProtected || holder != "" && roles[holder+"/"+name] == isProtected) {
 			return true
 		}
-		before = name
+		if holder = ""; is == isHolder {
+			holder = name
+		}
 	}
-	return very && v.isHolder[before]
+	return very && holder != ""
 }
 
 // guardBeneath guards the names under grants of one depth. Those that end within
@@ -125,53 +134,4 @@ func (r *renderer) guardNames(where filter, depth, opened int) {
 	r.deny(writes, allOf(where, anyOf(append(protected, allOf(symlink, holder))...), r.counts(depth, names...)))
 	// A folder that is renamed brings along what it holds, and mkdir looks the same.
 	r.deny(renames, allOf(where, folder, holder, r.counts(depth)))
-}
-
-func (r *renderer) guardGit(where filter, depth, opened int) {
-	v := words()
-	// A git directory is known by its name, or else by its path.
-	r.guardGitDir(allOf(where, r.counts(depth, v.git)), v.git, opened)
-	for _, repo := range r.Repos {
-		switch dir := placeAt(repo.GitDir); {
-		case path.Base(dir.key) == ".git":
-		case isNested(dir.key):
-			r.deny(writes, allOf(where, not(folder), r.deeperThan(opened), r.outsideScratch(dir), r.literal(dir.path)))
-		default:
-			r.guardGitDir(allOf(where, r.outsideScratch(dir)), atDepth(dir.depth), opened)
-		}
-	}
-}
-
-// isNested reports whether the rules for .git take in what the git directory at a folded path holds.
-func isNested(gitDir string) bool {
-	_, inside, _ := strings.Cut(gitDir, "/.git/")
-	names := strings.Split(inside, "/")
-	return len(names) > 1 && (names[0] == "modules" || names[0] == "worktrees") &&
-		!slices.ContainsFunc(names, func(name string) bool { return slices.Contains(gitData[:], name) })
-}
-
-// guardGitDir guards the git directories that the regex dir matches.
-func (r *renderer) guardGitDir(where filter, dir string, opened int) {
-	v := words()
-	anyDir := dir + "(" + v.nested + ")?"
-	sample := allOf(regular, r.regex(v.sample+"$"), not(r.regex(dir+anyNames+v.hooks+anyName+"/")))
-	hooks := allOf(r.regex(anyDir+v.hooks+subtree), not(sample))
-	if opened > 0 {
-		hooks = allOf(hooks, r.regex(past(opened)+v.hooks+subtree))
-	}
-	pointers := allOf(r.deeperThan(opened), anyOf(
-		r.regex(anyDir+v.pointer+"$"), allOf(not(folder), r.regex(dir+"$")), allOf(symlink, r.regex(dir+v.nested+"$"))))
-	r.deny(writes, allOf(where, anyOf(hooks, pointers, allOf(not(folder), r.regex(anyDir+v.config+"$")))))
-	r.deny(renames, allOf(where, folder, r.deeperThan(opened), anyOf(r.regex(dir+"$"), r.regex(anyDir+v.keeps+"("+anyName+")?$"))))
-}
-
-// ownRepos matches the git directories that the session made and may remove.
-func (r *renderer) ownRepos(pins *pins) (own []filter) {
-	for _, repo := range r.Repos {
-		remove := policy.Query{Kind: policy.Write, Target: repo.GitDir, Object: policy.Dir, Change: policy.Remove, Repos: r.Repos}
-		if repo.Own && !pins.holdsGuard(repo.GitDir) && r.Policy.Decide(remove).Allowed {
-			own = append(own, r.outsideScratch(placeAt(repo.GitDir)))
-		}
-	}
-	return own
 }

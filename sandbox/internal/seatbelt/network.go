@@ -22,7 +22,7 @@ func (r *renderer) loopback() {
 	r.deny(outbound, each(r.shutPorts(), func(port uint16) filter { return atom(`(remote ip "*:` + strconv.Itoa(int(port)) + `")`) })...)
 }
 
-func (r *renderer) sockets(hidden tree) {
+func (r *renderer) sockets(hidden *tree) {
 	own := places(r.SocketDirs)
 	for i := range own {
 		own[i].from = policy.FromDefault

@@ -13,8 +13,8 @@ type pathSet struct {
 }
 
 // add adds p and the folders above it, as far as they lie in within.
-func (s *pathSet) add(p place, within tree) {
-	for dir, key := p.path, p.key; !s.has[dir] && within.covers(key); dir, key = parent(dir), parent(key) {
+func (s *pathSet) add(p place, within *tree) {
+	for dir, key := p.path, p.key; within.covers(key) && !s.has[dir]; dir, key = parent(dir), parent(key) {
 		if s.has == nil {
 			s.has = map[string]bool{}
 		}
@@ -22,7 +22,7 @@ func (s *pathSet) add(p place, within tree) {
 	}
 }
 
-func (s *pathSet) addAbove(p place, within tree) {
+func (s *pathSet) addAbove(p place, within *tree) {
 	if p.depth > 0 {
 		s.add(place{path: parent(p.path), key: parent(p.key)}, within)
 	}
@@ -36,7 +36,7 @@ type pins struct {
 	noLinks pathSet
 }
 
-func (r *renderer) pins(grants, guards tree) *pins {
+func (r *renderer) pins(grants, guards *tree) *pins {
 	p := &pins{}
 	for _, guarded := range [...][]place{r.sealed, r.binaries, r.refused[policy.Read], r.refused[policy.Write], guards.all} {
 		for _, g := range guarded {
@@ -67,9 +67,8 @@ func (r *renderer) pins(grants, guards tree) *pins {
 }
 
 // holdsGuard reports whether a rule shuts something at or beneath dir.
-func (p *pins) holdsGuard(dir string) bool {
-	key := policy.FoldPath(dir)
-	return slices.ContainsFunc(p.guarded.paths, func(path string) bool { return policy.FoldPath(path) == key })
+func (p *pins) holdsGuard(dir place) bool {
+	return slices.ContainsFunc(p.guarded.paths, func(path string) bool { return policy.FoldPath(path) == dir.key })
 }
 
 func (r *renderer) writePins(p *pins) {

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -128,7 +129,7 @@ func defaults(t testing.TB, more ...policy.Entry) Spec {
 		t.Fatal(err)
 	}
 	t.Chdir(dir + "/app")
-	set, err := rules.Load(rules.Options{Dirs: paths.Under(dir), Project: dir + "/app", Agent: "claude", Fold: true, SessionDir: rules.TempRoot() + "/s1"})
+	set, err := rules.Load(rules.Options{Dirs: paths.Under(dir), Project: dir + "/app", Agent: "claude", Fold: true, SessionDir: path.Dir(tmp)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,7 +17,7 @@ var (
 	socket  = atom("(vnode-type SOCKET)")
 )
 
-func (r *renderer) hidden() tree {
+func (r *renderer) hidden() *tree {
 	var all []place
 	for _, g := range r.Policy.Guards {
 		if g.Class == policy.Hidden {
@@ -27,7 +27,7 @@ func (r *renderer) hidden() tree {
 	return guardTree(all)
 }
 
-func (r *renderer) readRules(hidden tree) {
+func (r *renderer) readRules(hidden *tree, unreadable []filter) {
 	var ls levels
 	for _, guard := range hidden.all {
 		l := ls.at(guard.depth)
@@ -57,7 +57,7 @@ func (r *renderer) readRules(hidden tree) {
 	}
 	// realpath looks at each folder on the way to what a grant has opened.
 	r.allow("file-read-metadata", each(onTheWay.paths, func(dir string) filter { return allOf(folder, r.literal(dir)) })...)
-	r.deny(reads, slices.Concat(each(r.refused[policy.Read], r.outsideScratch), each(r.sealed, r.beneath))...)
+	r.deny(reads, unreadable...)
 	r.deny("file-clone", allOf(folder, not(r.cloneable(slices.Concat(hidden.all, r.sealed)))))
 }
 

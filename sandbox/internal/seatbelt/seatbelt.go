@@ -61,18 +61,18 @@ func render(s Spec, agent bool) (Profile, error) {
 		return Profile{}, errTooLarge
 	}
 	r := &renderer{
-		Spec: s, agent: agent, builder: builder{tag: s.Tag, names: make(map[string]span, len(s.Policy.Entries)+len(s.Policy.Guards))},
-		granted: map[policy.Kind][]place{}, refused: map[policy.Kind][]place{},
+		Spec: s, agent: agent, granted: map[policy.Kind][]place{policy.Write: make([]place, 0, len(s.Policy.Entries))}, refused: map[policy.Kind][]place{},
 		scratch: places(s.Policy.Scratch), sealed: places(s.Policy.Sealed), binaries: append(places(s.Policy.Binaries), placeAt(s.Exec)),
 	}
+	r.start(s.Tag, len(s.Policy.Entries)+len(s.Policy.Guards))
 	for _, e := range s.Policy.Entries {
 		r.addRule(e.Rule.Effect, e.Rule.Kind, e.Rule.Target, e.From)
 	}
 	r.system()
 	r.openKeychain()
-	hidden := r.hidden()
-	r.readRules(hidden)
-	r.writeRules()
+	hidden, unreadable := r.hidden(), append(each(r.refused[policy.Read], r.outsideScratch), each(r.sealed, r.beneath)...)
+	r.readRules(hidden, unreadable)
+	r.writeRules(unreadable)
 	r.closeDevices()
 	r.loopback()
 	r.sockets(hidden)

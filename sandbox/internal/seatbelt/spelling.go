@@ -15,12 +15,12 @@ const (
 	maxSpellings = 64
 )
 
-// spellings gives p with each of its names as given, in NFC and in NFD. The
+// spellings appends to all p with each of its names as given, in NFC and in NFD. The
 // file system takes them all for one path, and each name on the way keeps the
 // form in which it was made.
-func spellings(p string) ([]string, error) {
+func spellings(all []string, p string) ([]string, error) {
 	switch {
-	case !path.IsAbs(p) || path.Clean(p) != p:
+	case !isClean(p):
 		return nil, inexpressible(p, "it is not a clean, absolute path")
 	case len(p) > maxPath:
 		return nil, inexpressible(p, "it is longer than 1,023 bytes")
@@ -29,23 +29,29 @@ func spellings(p string) ([]string, error) {
 	case strings.Contains(p, "${"):
 		return nil, inexpressible(p, "Seatbelt takes ${ for the start of a variable")
 	case utf8.RuneCountInString(p) == len(p):
-		return []string{p}, nil
+		return append(all, p), nil
 	}
-	all := []string{""}
+	dirs := []string{""}
 	for name := range strings.SplitSeq(p[1:], "/") {
 		forms := []string{name, norm.NFC.String(name), norm.NFD.String(name)}
 		slices.Sort(forms)
 		var longer []string
 		for _, form := range slices.Compact(forms) {
-			for _, dir := range all {
+			for _, dir := range dirs {
 				longer = append(longer, dir+"/"+form)
 			}
 		}
-		if all = longer; len(all) > maxSpellings {
+		if dirs = longer; len(dirs) > maxSpellings {
 			return nil, inexpressible(p, "too many of its names have more than one Unicode form")
 		}
 	}
-	return all, nil
+	return append(all, dirs...), nil
+}
+
+// isClean leaves to path.Clean, which is slow, only the paths that give cause.
+func isClean(p string) bool {
+	suspect := strings.Contains(p, "//") || strings.Contains(p, "/.") || strings.HasSuffix(p, "/")
+	return path.IsAbs(p) && (!suspect || path.Clean(p) == p)
 }
 
 func inexpressible(p, why string) error {

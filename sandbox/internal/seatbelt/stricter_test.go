@@ -42,7 +42,7 @@ func stricter(s Spec, p *policy.Policy, q policy.Query) string {
 		if path.Base(repo.GitDir) != ".git" {
 			runs = append(runs, repo.GitDir)
 		}
-		if within(target, repo.GitDir) && !isGit {
+		if within(target, repo.GitDir) && !isGit || same(target, repo.GitDir) {
 			inGit, isGit = target[len(policy.FoldPath(repo.GitDir)):]+"/", true
 		}
 	}
@@ -72,8 +72,12 @@ func stricter(s Spec, p *policy.Policy, q policy.Query) string {
 		return "git config"
 	case hasDependency(target) && (beneath(runs) || dependencyInProtected(target)):
 		return "a dependency folder that exempts nothing"
-	case q.Change == policy.Remove && slices.ContainsFunc(own, func(dir string) bool { return within(target, dir) && !removable(s, dir, shut, granted) }):
+	case q.Change == policy.Remove && slices.ContainsFunc(own, func(dir string) bool {
+		return within(target, dir) && !removable(s, dir, slices.Concat(shut, held), granted)
+	}):
 		return "its own repository, with rules in it"
+	case q.Change == policy.Create && strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || c > '~' }) && atOrAbove(shut):
+		return "what may be a twin of a guarded name"
 	case isGit && strings.Count("/"+strings.ReplaceAll(inGit, "/", "//"), "/hooks/") > 1:
 		return "hooks in hooks"
 	}
@@ -101,7 +105,9 @@ func dependencyInProtected(target string) bool {
 // removable reports whether nothing but plain grants bears on a git directory.
 func removable(s Spec, dir string, shut, granted []string) bool {
 	remove := policy.Query{Kind: policy.Write, Target: dir, Object: policy.Dir, Change: policy.Remove, Repos: s.Repos}
-	return s.Policy.Decide(remove).Allowed && !slices.ContainsFunc(slices.Concat(shut, granted), func(p string) bool { return within(p, dir) }) &&
+	return s.Policy.Decide(remove).Allowed && !strings.Contains(policy.FoldPath(dir), "/.git/") &&
+		!slices.ContainsFunc(s.Repos, func(r policy.Repo) bool { return r.GitDir != dir && (within(dir, r.GitDir) || within(r.GitDir, dir)) }) &&
+		!slices.ContainsFunc(slices.Concat(shut, granted), func(p string) bool { return within(p, dir) }) &&
 		!slices.ContainsFunc(granted, func(p string) bool {
 			return within(dir, p) && (hasDependency(policy.FoldPath(p)) || strings.Contains(p, "/."))
 		})

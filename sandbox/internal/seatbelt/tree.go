@@ -2,7 +2,6 @@ package seatbelt
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 
@@ -43,67 +42,66 @@ func parent(path string) string {
 	return "/"
 }
 
-// upward yields path and then each folder above it.
-func upward(path string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for yield(path) && len(path) > 1 {
-			path = parent(path)
-		}
-	}
-}
-
 // A tree is a set of places that can be looked up by any spelling.
 type tree struct {
 	all   []place
 	byKey map[string]*place // the one that counts, of those at a path
+	// lengths marks the keys' lengths, modulo 256, which spares most look-ups.
+	lengths [256]bool
 }
 
-// covers reports whether a place lies at or above a folded path.
-func (t tree) covers(key string) bool {
-	for dir := range upward(key) {
-		if _, ok := t.byKey[dir]; ok {
-			return true
-		}
-	}
-	return false
-}
-
-// shuts reports whether a guard at or above a grant holds against it.
-func (t tree) shuts(grant place) bool {
-	for dir := range upward(grant.key) {
-		if guard, ok := t.byKey[dir]; ok && (guard.depth > grant.opens || guard.userOnly && !grant.byUser) {
-			return true
-		}
-	}
-	return false
-}
-
-func guardTree(guards []place) tree {
-	t := tree{guards, make(map[string]*place, len(guards))}
-	for i, g := range guards {
-		if t.byKey[g.key] == nil || g.userOnly {
-			t.byKey[g.key] = &guards[i]
+// newTree indexes places. Of two at one path, the later counts if it outranks the other.
+func newTree(all []place, outranks func(later, earlier *place) bool) *tree {
+	t := &tree{all: all, byKey: make(map[string]*place, len(all))}
+	for i := range all {
+		p := &all[i]
+		if other := t.at(p.key); other == nil || outranks(p, other) {
+			t.byKey[p.key], t.lengths[len(p.key)%256] = p, true
 		}
 	}
 	return t
 }
 
-// grantTree also works out what each grant opens.
-func grantTree(grants []place) tree {
-	t := tree{grants, make(map[string]*place, len(grants))}
-	for i, g := range grants {
-		if other := t.byKey[g.key]; other == nil || g.from.IsUser() || other.from == policy.FromProject {
-			t.byKey[g.key] = &grants[i]
+func (t *tree) at(key string) *place {
+	if !t.lengths[len(key)%256] {
+		return nil
+	}
+	return t.byKey[key]
+}
+
+// find returns the deepest place at or above a folded path that passes a test, or nil.
+func (t *tree) find(key string, passes func(*place) bool) *place {
+	for ; ; key = parent(key) {
+		if p := t.at(key); p != nil && passes(p) {
+			return p
+		}
+		if key == "/" {
+			return nil
 		}
 	}
-	for i := range t.all {
-		g := &t.all[i]
-		g.opens = -1
-		for dir := range upward(g.key) {
-			if named, ok := t.byKey[dir]; ok && named.from != policy.FromProject {
-				g.opens, g.byUser = named.depth, named.from.IsUser()
-				break
-			}
+}
+
+func (t *tree) covers(key string) bool { return t.find(key, func(*place) bool { return true }) != nil }
+
+// shuts reports whether a guard at or above a grant holds against it.
+func (t *tree) shuts(grant place) bool {
+	return t.find(grant.key, func(guard *place) bool { return guard.depth > grant.opens || guard.userOnly && !grant.byUser }) != nil
+}
+
+func guardTree(guards []place) *tree {
+	return newTree(guards, func(later, _ *place) bool { return later.userOnly })
+}
+
+// grantTree also works out what each grant opens.
+func grantTree(grants []place) *tree {
+	t := newTree(grants, func(later, earlier *place) bool { return later.from.IsUser() || earlier.from == policy.FromProject })
+	for i := range grants {
+		g, named := &grants[i], &grants[i]
+		if !g.from.IsUser() {
+			named = t.find(g.key, func(p *place) bool { return p.from != policy.FromProject })
+		}
+		if g.opens = -1; named != nil {
+			g.opens, g.byUser = named.depth, named.from.IsUser()
 		}
 	}
 	return t
@@ -114,9 +112,8 @@ type level struct {
 	depth  int
 	copies []filter // allowed, unless a guard names one
 	shut   []filter
-	open   []filter
-	// byOpened is open again, by the depth down to which each opens guards.
-	byOpened [][]filter
+	// open holds the grants, by the depth down to which each opens guards.
+	open [][]filter
 }
 
 type levels []*level
@@ -124,24 +121,26 @@ type levels []*level
 func (ls *levels) at(depth int) *level {
 	i, found := slices.BinarySearchFunc(*ls, depth, func(l *level, depth int) int { return cmp.Compare(l.depth, depth) })
 	if !found {
-		*ls = slices.Insert(*ls, i, &level{depth: depth, byOpened: make([][]filter, depth+1)})
+		*ls = slices.Insert(*ls, i, &level{depth: depth, open: make([][]filter, depth+1)})
 	}
 	return (*ls)[i]
 }
 
 // put files a grant as open, or as shut if a guard holds against it.
-func (l *level) put(grant place, beneath filter, guards tree) (open bool) {
+func (l *level) put(grant place, beneath filter, guards *tree) (open bool) {
 	if guards.shuts(grant) {
 		l.shut = append(l.shut, beneath)
 		return false
 	}
 	opened := max(grant.opens, 0)
-	l.open, l.byOpened[opened] = append(l.open, beneath), append(l.byOpened[opened], beneath)
+	l.open[opened] = append(l.open[opened], beneath)
 	return true
 }
 
 func (r *renderer) writeLevel(operations string, l *level) {
 	r.allow(operations, l.copies...)
 	r.deny(operations, l.shut...)
-	r.allow(operations, l.open...)
+	for _, some := range l.open {
+		r.allow(operations, some...)
+	}
 }

@@ -16,7 +16,7 @@ const (
 	writes = "file-write* file-write-data " + renames + " file-link"
 )
 
-func (r *renderer) writeRules() {
+func (r *renderer) writeRules(unreadable []filter) {
 	grants, guards := grantTree(r.granted[policy.Write]), r.writeGuards()
 	var names []place
 	for _, grant := range grants.all {
@@ -69,17 +69,17 @@ func (r *renderer) writeRules() {
 	r.guardNames(always, 0, 0)
 	for _, l := range apart {
 		r.writeLevel(writes, l)
-		for opened, some := range l.byOpened {
+		for opened, some := range l.open {
 			r.guardBeneath(some, l.depth, opened)
 		}
 	}
 	r.section("Refusals, nd7's own files, and what keeps each rule in its place")
-	r.deny(writes, slices.Concat(each(r.refused[policy.Read], r.outsideScratch), each(r.refused[policy.Write], r.outsideScratch),
-		each(r.sealed, r.beneath), each(r.binaries, r.beneath))...)
+	r.deny(writes, unreadable...)
+	r.deny(writes, append(each(r.refused[policy.Write], r.outsideScratch), each(r.binaries, r.beneath)...)...)
 	r.writePins(pins)
 }
 
-func (r *renderer) writeGuards() tree {
+func (r *renderer) writeGuards() *tree {
 	all := make([]place, 0, len(r.Policy.Guards)+len(r.Private))
 	for _, g := range r.Policy.Guards {
 		p := placeAt(g.Path)
@@ -111,9 +111,9 @@ func (r *renderer) snapshots(dir place) filter {
 
 // copiesOf matches the temporary copies and the lock of a granted file, by the
 // names that rules.Set.Decide knows them by.
-func (r *renderer) copiesOf(file place, guards tree) filter {
+func (r *renderer) copiesOf(file place, guards *tree) filter {
 	exists, isFile := r.Files[file.path]
-	if !isFile && guards.byKey[file.key] != nil {
+	if !isFile && guards.at(file.key) != nil {
 		isFile = slices.ContainsFunc(r.Policy.Guards, func(g policy.Guard) bool { return g.Format == policy.AgentState && g.Path == file.path })
 	}
 	if !isFile || file.opens != file.depth {
