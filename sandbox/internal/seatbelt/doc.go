@@ -50,7 +50,7 @@
 //     name or with a guard on a copy.
 //   - APFS takes ſ for s, ﬁ for fi and the like. So any other character in such
 //     a place in a protected name counts as that letter, and nothing can be made
-//     whose name begins like a guarded one and goes on with such a twin.
+//     whose name begins like a guarded one and may go on with such a twin.
 //   - Other terminals, and paths by way of /System/Volumes/Data, are shut. So
 //     are ports 53 and 5353 unless granted, and IPv4-mapped loopback.
 //

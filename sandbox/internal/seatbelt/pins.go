@@ -37,7 +37,7 @@ type pins struct {
 }
 
 func (r *renderer) pins(grants, guards *tree) *pins {
-	p := &pins{}
+	p := &pins{noLinks: pathSet{make([]string, 0, len(grants.all)), make(map[string]bool, len(grants.all))}}
 	for _, guarded := range [...][]place{r.sealed, r.binaries, r.refused[policy.Read], r.refused[policy.Write], guards.all} {
 		for _, g := range guarded {
 			p.guarded.add(g, grants)

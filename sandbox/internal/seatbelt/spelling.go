@@ -95,10 +95,10 @@ func anySpelling(name string) string {
 				n = max(n, len(twin.letters))
 			}
 		}
-		switch {
-		case n == 0:
+		switch n {
+		case 0:
 			b.WriteString(anyCase(name[:1]))
-		case n == 1:
+		case 1:
 			b.WriteString("(" + anyCase(name[:1]) + "|[^ -~]+)")
 		default:
 			b.WriteString("(" + anySpelling(name[:1]) + anySpelling(name[1:n]) + "|[^ -~]+)")
