@@ -139,6 +139,7 @@ func (w *world) noticeboard(can ...string) *noticeboard {
 	return n
 }
 
+//nolint:unparam // godbus exports only methods that end in an error
 func (n *noticeboard) GetCapabilities() ([]string, *dbus.Error) { return n.can, nil }
 
 func (n *noticeboard) Notify(_ string, _ uint32, _, title, body string, actions []string, _ map[string]dbus.Variant, _ int32) (uint32, *dbus.Error) {

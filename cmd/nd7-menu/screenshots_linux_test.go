@@ -14,6 +14,7 @@ func TestScreenshots(t *testing.T) {
 	for name, theme := range map[string]string{"light": "Adwaita", "dark": "Adwaita:dark"} {
 		t.Run(name, func(t *testing.T) {
 			s := newWorld(t).screen(theme)
+			s.run("xsetroot", "-solid", "#5b6778")
 			s.startApp()
 			s.open()
 			s.shoot(name + "-idle")

@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,9 @@ type turnstile struct {
 
 // inOrder installs a turnstile on a connection that has no call under way.
 func inOrder(conn *dbus.Conn) error {
+	if err := quiesce(conn); err != nil {
+		return err
+	}
 	t := &turnstile{turn: make(chan struct{}, 1)}
 	t.serial.Store(1 << 10) // past those that the connection has used
 	for _, option := range []dbus.ConnOption{
@@ -30,6 +34,35 @@ func inOrder(conn *dbus.Conn) error {
 		}
 	}
 	return nil
+}
+
+// quiesce returns once the goroutine that reads has done with the connection's
+// hooks. It still uses one after it has delivered a reply, but none after a signal.
+func quiesce(conn *dbus.Conn) error {
+	const name = "dev.nd7.Menu"
+	signals := make(chan *dbus.Signal, 4)
+	conn.Signal(signals)
+	defer conn.RemoveSignal(signals)
+	err := conn.Send(&dbus.Message{Type: dbus.TypeSignal, Headers: map[dbus.HeaderField]dbus.Variant{
+		dbus.FieldDestination: dbus.MakeVariant(conn.Names()[0]),
+		dbus.FieldPath:        dbus.MakeVariant(dbus.ObjectPath("/")),
+		dbus.FieldInterface:   dbus.MakeVariant(name),
+		dbus.FieldMember:      dbus.MakeVariant("Echo"),
+	}}, nil).Err
+	for timeout := time.After(callPatience); err == nil; {
+		select {
+		case signal, open := <-signals:
+			if !open {
+				return dbus.ErrClosed
+			}
+			if signal.Name == name+".Echo" {
+				return nil
+			}
+		case <-timeout:
+			return os.ErrDeadlineExceeded
+		}
+	}
+	return err
 }
 
 // received runs on the goroutine that reads, and so holds back all that follows.

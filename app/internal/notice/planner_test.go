@@ -35,7 +35,7 @@ func request(session, id string) api.Request {
 func pending(requests ...api.Request) api.State { return api.State{Requests: requests} }
 
 // expect plans, and wants that list of -withdrawn and +posted ids.
-func (r *rig) expect(state api.State, want string) Plan {
+func (r *rig) expect(state api.State, want string) {
 	r.Helper()
 	plan := r.Plan(state, r.Options, r.now)
 	var got []string
@@ -48,7 +48,6 @@ func (r *rig) expect(state api.State, want string) Plan {
 	if got := strings.ReplaceAll(strings.Join(got, " "), "request:", ""); got != want {
 		r.Fatalf("got %q, want %q", got, want)
 	}
-	return plan
 }
 
 func TestOneForEachRequestUntilItIsAnsweredOrReplaced(t *testing.T) {
