@@ -3,9 +3,13 @@ package supervisor
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"nd7/helper/api"
 	"nd7/helper/safetext"
@@ -25,10 +29,7 @@ const maxClues = 20
 func (l *launch) infer(payload []byte) (notes []string) {
 	result := agents.ParseResult(payload)
 	consider := func(kind policy.Kind, file, source string) (denied bool) {
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(result.Cwd, file)
-		}
-		if !filepath.IsAbs(file) {
+		if !filepath.IsAbs(file) || strings.Contains(file, "\x00") {
 			return false
 		}
 		q := l.rules.QueryFor(policy.Rule{Kind: kind, Target: realpath.Of(file)})
@@ -42,19 +43,47 @@ func (l *launch) infer(payload []byte) (notes []string) {
 		}
 		return !d.Allowed
 	}
-	// On Linux too, a file tool gives up on a hidden file's stand-in without opening it.
-	if result.Path != "" && !consider(policy.Read, result.Path, api.SourceToolPath) && result.Writes && !l.sandbox.SeesAll() {
-		consider(policy.Write, result.Path, api.SourceToolPath)
+	locate := func(file string) string {
+		if filepath.IsAbs(file) {
+			return file
+		}
+		return filepath.Join(result.Cwd, file)
 	}
-	if l.sandbox.SeesAll() || result.Path != "" {
+	seesAll := l.sandbox.SeesAll()
+	switch file := locate(result.Path); {
+	case result.Path == "":
+	case !seesAll && strings.TrimSpace(result.Text) == "":
+		return nil // it worked, as it may under a profile from before a revoke
+	default:
+		// On Linux too, a file tool gives up on a hidden file's stand-in without opening it.
+		if !consider(policy.Read, file, api.SourceToolPath) && result.Writes && !seesAll {
+			consider(policy.Write, file, api.SourceToolPath)
+		}
 		return notes
 	}
+	if seesAll {
+		return nil
+	}
 	for _, file := range refusedPaths(result.Text) {
-		if !consider(policy.Read, file, api.SourceToolResult) {
+		file = locate(file)
+		switch info, err := os.Stat(file); {
+		case err == nil && info.Mode().Type() == fs.ModeSocket:
+			consider(policy.Socket, file, api.SourceToolResult)
+		case !consider(policy.Read, file, api.SourceToolResult) && writableOutside(file):
 			consider(policy.Write, file, api.SourceToolResult)
 		}
 	}
 	return notes
+}
+
+// writableOutside reports whether a grant could help. macOS gives the same error
+// for a program that is setuid, as ps is, and for what it protects itself.
+func writableOutside(file string) bool {
+	dir := filepath.Dir(file)
+	for !realpath.Exists(dir) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return unix.Access(file, unix.W_OK) == nil || unix.Access(dir, unix.W_OK) == nil
 }
 
 // refusedPaths returns the paths in the lines of a command's output that report
@@ -82,18 +111,21 @@ func refusedPaths(output string) (files []string) {
 
 // pathIn returns the last quoted text in a part of a line, else its last field that looks like a path.
 func pathIn(text string) string {
-	for _, quote := range []string{"'", `"`, "’"} {
+	for _, quote := range []string{"'", `"`, "’", "`"} {
 		if parts := strings.Split(strings.ReplaceAll(text, "‘", "’"), quote); len(parts) > 2 {
 			return parts[len(parts)-2]
 		}
 	}
 	fields := strings.Split(text, ": ")
 	for i, field := range slices.Backward(fields) {
-		if _, rest, ok := strings.Cut(field, " /"); ok && !strings.HasPrefix(field, "/") {
-			return "/" + rest
+		field, _, remark := strings.Cut(field+" ", " ( ") // as Java ends its path
+		field = strings.TrimSuffix(strings.TrimSpace(field), " (Errno::EPERM)")
+		// Of "rename /a to /b", the second is the likelier to be shut.
+		if start := strings.LastIndex(field, " /"); start >= 0 && field[0] != '/' {
+			return field[start+1:]
 		}
 		// The first field is the program's own name.
-		if i > 0 && strings.ContainsAny(field, "/.") && (field[0] == '/' || !strings.Contains(field, " ")) {
+		if (i > 0 || remark) && strings.ContainsAny(field, "/.") && (field[0] == '/' || !strings.Contains(field, " ")) {
 			return field
 		}
 	}

@@ -65,7 +65,11 @@ func runProbes(all bool) []Finding {
 	if seatbelt {
 		// dyld would end nd7-exec if it tried to load a library that is not there.
 		dyld := probe.Try{Op: probe.Write, Target: in("project/file"), AsCommand: true, Env: []string{"DYLD_INSERT_LIBRARIES=" + in("absent.dylib")}}
-		add("dyld", "nd7-exec ignores DYLD_ variables", r.expect(true, dyld))
+		err := r.expect(true, dyld)
+		if err != nil {
+			err = api.Failf("see that System Integrity Protection is on, with 'csrutil status'; if it is, "+fixReport, "%v", err)
+		}
+		add("dyld", "nd7-exec ignores DYLD_ variables", err)
 	}
 	if all {
 		add("kill", "the agent can kill a command", r.expect(true, probe.Try{Op: probe.Kill}))

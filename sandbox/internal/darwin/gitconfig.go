@@ -20,7 +20,7 @@ import (
 
 // saveGitConfig writes a repository's config for the session, which no profile
 // lets it do. All of the call is the agent's choice.
-func saveGitConfig(spec backend.Spec, c api.ConfigChange) error {
+func saveGitConfig(spec backend.Spec, made *madeRepos, c api.ConfigChange) error {
 	if !path.IsAbs(c.File) || len(c.After) > gitconfig.MaxSize {
 		return errors.New("git config is saved by its absolute path, and has at most 4 MiB")
 	}
@@ -39,6 +39,11 @@ func saveGitConfig(spec backend.Spec, c api.ConfigChange) error {
 		d.Why += "; " + problem.Error()
 		spec.Observer.Denied(backend.Denial{Query: q, Decision: d, Op: "save", Source: api.SourceBroker, Via: "git"})
 		return api.Failf("only the user can allow it: nd7 ask "+api.Words(q.Rule()), "nd7 refused the change to %s: %v", q.Target, problem)
+	}
+	if dir := path.Dir(q.Target); c.Before == nil && path.Base(dir) == ".git" {
+		if err := made.add(spec.Rules, dir); err != nil {
+			return err
+		}
 	}
 	return rewrite(q.Target, c.Before, c.After)
 }

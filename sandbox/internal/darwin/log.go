@@ -43,6 +43,10 @@ func (s *Sandbox) logged(r seatbelt.Report) {
 	if _, held := s.held.Load(q.Port); q.Kind == policy.Port && !held {
 		return
 	}
+	// The git shim tries to make this folder, and then has the supervisor do it.
+	if r.Process == "nd7" && q.Change == policy.Create && filepath.Base(q.Target) == ".git" {
+		return
+	}
 	// What the rules allow was refused by a profile from before a grant.
 	if d := s.spec.Rules.Decide(q); !d.Allowed {
 		s.spec.Observer.Denied(backend.Denial{

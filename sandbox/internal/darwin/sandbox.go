@@ -36,6 +36,7 @@ type Sandbox struct {
 	signed   <-chan error // whether that is fit to leave a profile
 	changes  chan syscall.WaitStatus
 	family   family
+	made     madeRepos
 	ctx      context.Context // ends at Close
 	cancel   context.CancelFunc
 	closing  sync.Once
@@ -123,7 +124,9 @@ func (s *Sandbox) listen() (err error) {
 
 // render makes a profile from the rules, and the services outside, of this moment.
 func (s *Sandbox) render(profile func(seatbelt.Spec) (seatbelt.Profile, error)) (seatbelt.Profile, error) {
+	made := s.made.standing(s.spec.Rules)
 	spec := specFor(s.spec.Rules, s.spec.SessionDir, s.exec)
+	spec.Repos = append(spec.Repos, made...)
 	spec.SessionSocket, spec.Terminal = paths.SocketOfSupervisor(os.Getpid()), s.terminal
 	spec.ProxyPort = netip.MustParseAddrPort(s.proxy.Addr().String()).Port()
 	services, err := listServices(s.ctx, spec.ProxyPort)
@@ -155,7 +158,7 @@ func (s *Sandbox) Routes(mux api.Mux) {
 		return api.Confinement{Args: profile.Args()}, err
 	})
 	api.SaveGitConfig.Handle(mux, func(_ context.Context, c api.ConfigChange) (api.None, error) {
-		return api.None{}, saveGitConfig(s.spec, c)
+		return api.None{}, saveGitConfig(s.spec, &s.made, c)
 	})
 }
 

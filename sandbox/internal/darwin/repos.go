@@ -1,0 +1,74 @@
+package darwin
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"nd7/sandbox/policy"
+	"nd7/sandbox/rules"
+)
+
+// maxMade bounds the repositories that a session may remove again, since each is a rule in its profiles.
+const maxMade = 100
+
+// madeRepos are the git directories that the supervisor made for the session. A
+// profile cannot tell mkdir from moving a full folder in, so it refuses both.
+type madeRepos struct {
+	mu   sync.Mutex // guards dirs
+	dirs map[string]fs.FileInfo
+}
+
+// add makes an empty git directory and its hooks folder, unless the first is there already.
+func (m *madeRepos) add(set *rules.Set, gitDir string) error {
+	for _, dir := range []string{gitDir, gitDir + "/hooks"} {
+		err := error(unix.EPERM)
+		if set.Decide(policy.Query{Kind: policy.Write, Target: dir, Object: policy.Dir, Change: policy.Create}).Allowed {
+			err = makeDir(dir)
+		}
+		if errors.Is(err, fs.ErrExist) {
+			return nil
+		} else if err != nil {
+			return &fs.PathError{Op: "mkdir", Path: dir, Err: err}
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	info, err := os.Lstat(gitDir)
+	if err == nil && len(m.dirs) < maxMade {
+		if m.dirs == nil {
+			m.dirs = map[string]fs.FileInfo{}
+		}
+		m.dirs[gitDir] = info
+		set.Repos().SetOwn(gitDir, true)
+	}
+	return err
+}
+
+func makeDir(dir string) error {
+	parent, err := openDir(path.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	return unix.Mkdirat(parent, path.Base(dir), 0o777)
+}
+
+// standing returns those that are still in place, and forgets the others.
+func (m *madeRepos) standing(set *rules.Set) (repos []policy.Repo) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for gitDir, made := range m.dirs {
+		if info, err := os.Lstat(gitDir); err == nil && os.SameFile(info, made) {
+			repos = append(repos, policy.Repo{GitDir: gitDir, Own: true})
+		} else {
+			delete(m.dirs, gitDir)
+			set.Repos().SetOwn(gitDir, false)
+		}
+	}
+	return repos
+}

@@ -1,0 +1,3 @@
+package standin
+
+func olderCalls() map[uint32]func(call) error { return nil }
