@@ -51,17 +51,27 @@ func join(head string, neutral, decisive filter, terms []filter) filter {
 	if slices.Contains(terms, decisive) {
 		return decisive
 	}
-	sum, last, parts := filter{}, neutral, append(make([]string, 0, 8), head)
+	sum, last, n, size := filter{}, neutral, 0, len(head)+1
 	for _, term := range terms {
 		if term != neutral {
 			sum.count, sum.bytes = sum.count+term.count, sum.bytes+term.bytes
-			last, parts = term, append(parts, term.text)
+			last, n, size = term, n+1, size+1+len(term.text)
 		}
 	}
-	if len(parts) <= 2 {
+	if n <= 1 {
 		return last
 	}
-	sum.text = strings.Join(parts, " ") + ")"
+	var text strings.Builder
+	text.Grow(size)
+	text.WriteString(head)
+	for _, term := range terms {
+		if term != neutral {
+			text.WriteByte(' ')
+			text.WriteString(term.text)
+		}
+	}
+	text.WriteByte(')')
+	sum.text = text.String()
 	return sum
 }
 
