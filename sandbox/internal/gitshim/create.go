@@ -133,7 +133,8 @@ func (s *shim) install(built, gitDir string) error {
 	for dir := gitDir; !exists(dir); dir = filepath.Dir(dir) {
 		made = append(made, dir)
 	}
-	if err := os.MkdirAll(gitDir, 0o777); err != nil {
+	// Where the sandbox refuses a folder called .git, saving config makes it.
+	if err := os.MkdirAll(gitDir, 0o777); err != nil && (!errors.Is(err, os.ErrPermission) || !exists(filepath.Dir(gitDir))) {
 		return err
 	}
 	if err := s.saveConfig(filepath.Join(gitDir, "config"), nil, config, filepath.Join(built, "config")); err != nil {

@@ -16,7 +16,7 @@ const services = `com.apple.system.opendirectoryd.libinfo com.apple.system.opend
 const (
 	sysctls = `kern.argmax kern.bootargs kern.boottime kern.hostname kern.ipc.somaxconn kern.maxfiles
 		kern.maxfilesperproc kern.maxproc kern.ngroups kern.secure_kernel kern.usrstack64 kern.version
-		machdep.ptrauth_enabled security.mac.lockdown_mode_state sysctl.proc_cputype sysctl.proc_translated vm.loadavg`
+		machdep.ptrauth_enabled security.mac.lockdown_mode_state sysctl.name2oid sysctl.proc_cputype sysctl.proc_translated vm.loadavg`
 	sysctlPrefixes = `hw. kern.os kern.proc.pid. kern.proc.pgrp. kern.tcsm_ machdep.cpu. net.routetable.`
 )
 
