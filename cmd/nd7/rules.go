@@ -143,7 +143,7 @@ func defaultHeading(r api.RuleInForce) string {
 	case r.Class == policy.Protected:
 		return "read-only, unless that very path is granted:"
 	case r.Effect == policy.Deny:
-		return "may not " + out.Verb(r.Kind) + ":"
+		return "may not " + api.Verb(r.Kind) + ":"
 	}
-	return "may " + out.Verb(r.Kind) + ", from " + out.Origin(r.From) + ":"
+	return "may " + api.Verb(r.Kind) + ", from " + out.Origin(r.From) + ":"
 }

@@ -103,3 +103,18 @@ func Words(r policy.Rule) string {
 	}
 	return "--" + string(r.Kind) + " " + safetext.Quote(r.Target)
 }
+
+// Verb is what a rule of this kind lets a session do. Its target follows.
+func Verb(kind policy.Kind) string {
+	switch kind {
+	case policy.Host:
+		return "connect to"
+	case policy.Port:
+		return "connect to local port"
+	case policy.Socket:
+		return "use the socket"
+	case policy.Env:
+		return "see the variable"
+	}
+	return safetext.Short(string(kind), 20)
+}

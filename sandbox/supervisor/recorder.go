@@ -21,6 +21,9 @@ const (
 	batchEvents = 512
 	batchBytes  = 4 << 20
 
+	// denialPause lets a flood of denials gather into batches, which cost far less.
+	denialPause = 2 * time.Millisecond
+
 	// helperPatience is how long anything waits for the helper before it goes on without.
 	helperPatience = 3 * time.Second
 	sendPatience   = time.Minute
@@ -157,6 +160,9 @@ func (r *recorder) attachAndSend(again bool, attached func()) error {
 				return err
 			}
 			r.acknowledge(len(batch.Events))
+			if last := batch.Events[len(batch.Events)-1]; last.Kind == api.KindDenial && len(batch.Events) < batchEvents {
+				time.Sleep(denialPause)
+			}
 		}
 		select {
 		case <-gone:

@@ -21,11 +21,11 @@ type group struct {
 	count          int
 }
 
-// groups folds the files of one folder into one line, unless that folder is dangerous to grant.
+// groups folds the files of one folder into one line. It takes more of them if the folder is dangerous to grant.
 func (t *tally) groups(skip func(policy.Rule) bool) (groups []group) {
 	inFolder := map[policy.Rule]int{}
 	for _, d := range t.denials {
-		if len(d.Choices) > 1 && d.Kind.IsPath() && d.Choices[1].Warning == d.Choices[0].Warning {
+		if len(d.Choices) > 1 && d.Kind.IsPath() {
 			inFolder[d.Choices[1].Rule]++
 		}
 	}
@@ -33,7 +33,7 @@ func (t *tally) groups(skip func(policy.Rule) bool) (groups []group) {
 		g := group{DenialBody: d, count: 1}
 		if len(d.Choices) > 0 {
 			g.choice = &d.Choices[0]
-			if len(d.Choices) > 1 && inFolder[d.Choices[1].Rule] > 2 {
+			if len(d.Choices) > 1 && folds(inFolder[d.Choices[1].Rule], d.Choices) {
 				g.choice = &d.Choices[1]
 			}
 			if skip(d.Choices[0].Rule) {
@@ -49,13 +49,13 @@ func (t *tally) groups(skip func(policy.Rule) bool) (groups []group) {
 	return groups
 }
 
+func folds(files int, choices []api.Choice) bool {
+	return files > maxShown || files > 2 && choices[1].Warning == choices[0].Warning
+}
+
 // deed says what was attempted, as "write /a/b and 3 more".
 func (g group) deed() string {
-	verb := map[policy.Kind]string{
-		policy.Write: "write", policy.Read: "read", policy.Host: "connect to", policy.Port: "connect to local port",
-		policy.Socket: "connect to the socket", policy.Env: "see the variable",
-	}[g.Kind]
-	deed := verb + " " + safetext.Tail(g.Target, 200)
+	deed := api.Verb(g.Kind) + " " + safetext.Tail(g.Target, 200)
 	if g.count > 1 {
 		deed += fmt.Sprintf(" and %d more", g.count-1)
 	}

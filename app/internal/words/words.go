@@ -15,13 +15,6 @@ import (
 // Fallback is what to do when neither the menu nor a notification can answer.
 const Fallback = "Answer requests in a terminal with: nd7 requests --watch"
 
-var verbs = map[policy.Kind]string{
-	policy.Host:   "connect to",
-	policy.Port:   "connect to local port",
-	policy.Socket: "use the socket",
-	policy.Env:    "see the variable",
-}
-
 // Home is the user's home folder, which paths show as ~.
 type Home string
 
@@ -40,10 +33,7 @@ func (h Home) Path(path string, limit int) string {
 
 // Deed is what a rule is about, such as "write ~/notes". Its target is cut to limit.
 func (h Home) Deed(kind policy.Kind, target string, limit int) string {
-	verb, ok := verbs[kind]
-	if !ok {
-		verb = safetext.Short(string(kind), 20)
-	}
+	verb := api.Verb(kind)
 	if kind.IsPath() {
 		return verb + " " + h.Path(target, limit)
 	}

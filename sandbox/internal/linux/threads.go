@@ -19,9 +19,9 @@ import (
 // pidfdThread is PIDFD_THREAD: a notification names a thread, not a process.
 const pidfdThread = unix.O_EXCL
 
-// umaskFresh is how long a thread's umask is believed. Its id cannot come round
+// fresh is how long what was read of a thread is believed. Its id cannot come round
 // to another thread that soon.
-const umaskFresh = 5 * time.Millisecond
+const fresh = 5 * time.Millisecond
 
 // threads reads what the broker needs to know of the session's threads.
 type threads struct {
@@ -31,6 +31,11 @@ type threads struct {
 	umasks  map[int]int
 	since   time.Time
 	changed time.Time // when a thread last called umask
+	last    struct {
+		tid int
+		via string
+		at  time.Time
+	}
 }
 
 func procPath(tid int, name string) string { return "/proc/" + strconv.Itoa(tid) + "/" + name }
@@ -47,7 +52,7 @@ func (t *threads) umask(tid int) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := time.Now()
-	if t.umasks == nil || now.Sub(t.since) > umaskFresh {
+	if t.umasks == nil || now.Sub(t.since) > fresh {
 		t.umasks, t.since = map[int]int{}, now
 	}
 	if umask, ok := t.umasks[tid]; ok {
@@ -58,7 +63,7 @@ func (t *threads) umask(tid int) int {
 		return 0o077
 	}
 	// A umask call is trapped before it takes effect, so one may be on its way.
-	if now.Sub(t.changed) > umaskFresh {
+	if now.Sub(t.changed) > fresh {
 		t.umasks[tid] = int(umask)
 	}
 	return int(umask)
@@ -73,6 +78,16 @@ func (t *threads) umaskChanging() {
 // via names the command that a thread works for: of the processes between the
 // session's program and the thread, the first that is not a shell.
 func (t *threads) via(tid int) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// A flood of denials comes from one thread, and must not cost a walk each.
+	if now := time.Now(); t.last.tid != tid || now.Sub(t.last.at) > fresh {
+		t.last.tid, t.last.via, t.last.at = tid, t.findVia(tid), now
+	}
+	return t.last.via
+}
+
+func (t *threads) findVia(tid int) string {
 	var names []string
 	pid, _ := strconv.Atoi(status(tid, "Tgid"))
 	for pid != t.initPID && len(names) < 64 {

@@ -48,7 +48,7 @@ func wants(s out.Style, r api.Request) (lead, target string) {
 	if r.Overflow {
 		return "more denials than the inbox can hold", ""
 	}
-	return fmt.Sprintf("%s wants to %s ", safetext.Short(r.Who, 60), out.Verb(r.Kind)), s.Path(r.Target)
+	return fmt.Sprintf("%s wants to %s ", safetext.Short(r.Who, 60), api.Verb(r.Kind)), s.Path(r.Target)
 }
 
 func noChoice(r api.Request) string {

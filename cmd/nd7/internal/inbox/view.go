@@ -97,7 +97,7 @@ func (m *model) list(n int) (rows []row) {
 	for i := first; i < first+n; i++ {
 		r := m.requests[i]
 		marker, ink := pointer(i == m.selected)
-		lead, target := marker+out.Verb(r.Kind)+" ", m.style.Path(r.Target)
+		lead, target := marker+api.Verb(r.Kind)+" ", m.style.Path(r.Target)
 		if r.Overflow {
 			lead, target = marker, "(inbox full)"
 		}
@@ -139,7 +139,7 @@ func (m *model) details(r api.Request, now time.Time) []row {
 		if i == m.choice {
 			need = essential
 		}
-		lead := fmt.Sprintf("%s%d. %s ", marker, i+1, out.Verb(choice.Rule.Kind))
+		lead := fmt.Sprintf("%s%d. %s ", marker, i+1, api.Verb(choice.Rule.Kind))
 		rows = append(rows, m.aimed(need, ink, lead, m.style.Path(choice.Rule.Target))...)
 		if choice.Warning != "" {
 			rows = append(rows, m.wrapped(need, out.Yellow, "     ", m.style.Warning(choice.Warning))...)

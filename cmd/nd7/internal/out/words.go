@@ -10,24 +10,9 @@ import (
 	"nd7/sandbox/policy"
 )
 
-// Verb is what a rule of this kind lets a session do. Its target follows.
-func Verb(kind policy.Kind) string {
-	switch kind {
-	case policy.Host:
-		return "connect to"
-	case policy.Port:
-		return "connect to local port"
-	case policy.Socket:
-		return "use the socket"
-	case policy.Env:
-		return "see the variable"
-	}
-	return safetext.Short(string(kind), 20)
-}
-
 // Action is what a rule is about, such as "write ~/notes".
 func (s Style) Action(kind policy.Kind, target string) string {
-	return Verb(kind) + " " + s.Path(target)
+	return api.Verb(kind) + " " + s.Path(target)
 }
 
 // Actions lists what rules are about.
