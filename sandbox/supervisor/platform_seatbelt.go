@@ -3,10 +3,10 @@
 package supervisor
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"nd7/sandbox/internal/backend"
 	"nd7/sandbox/internal/darwin"
@@ -19,14 +19,9 @@ func reexecBackend() { darwin.Reexec() }
 
 func newSandbox() (backend.Sandbox, error) { return darwin.New() }
 
-// raise dies of the signals that the Go runtime lets a program die of quietly.
-// For the others, the caller's status of 128 plus the signal must do.
+// raise dies of a signal. The Go runtime would catch most, so it becomes a shell first.
 func raise(sig syscall.Signal) {
-	if sig == syscall.SIGHUP || sig == syscall.SIGINT || sig == syscall.SIGTERM || sig == syscall.SIGKILL {
-		signal.Notify(make(chan os.Signal, 1), sig) // undoes an Ignore, which Reset does not
-		signal.Reset(sig)
-		if syscall.Kill(os.Getpid(), sig) == nil {
-			time.Sleep(time.Second)
-		}
-	}
+	signal.Notify(make(chan os.Signal, 1), sig) // undoes an Ignore, which the shell would inherit
+	script := fmt.Sprintf("kill -%d $$; exit %d", sig, statusFromSignal+int(sig))
+	_ = syscall.Exec("/bin/sh", []string{"sh", "-c", script}, nil) // failing that, the caller's status must do
 }

@@ -47,11 +47,18 @@ func (s *Sandbox) logged(r seatbelt.Report) {
 	if r.Process == "nd7" && q.Change == policy.Create && filepath.Base(q.Target) == ".git" {
 		return
 	}
-	// What the rules allow was refused by a profile from before a grant.
-	if d := s.spec.Rules.Decide(q); !d.Allowed {
-		s.spec.Observer.Denied(backend.Denial{
-			Query: q, Decision: d, Op: r.Operation, Source: api.SourceKernelLog, Via: backend.Command(r.Process), Count: r.Count,
-			Probe: r.Operation == "file-read-metadata",
-		})
+	d := s.spec.Rules.Decide(q)
+	if d.Allowed { // a profile from before a grant refused it
+		return
 	}
+	// The kernel does not say what was to be made. Above a path that is known noise, it is a folder.
+	folder := q
+	if folder.Object = policy.Dir; q.Change == policy.Create && s.spec.Rules.Quiet(folder, d, "") {
+		q = folder
+	}
+	s.spec.Observer.Denied(backend.Denial{
+		Query: q, Decision: d, Op: r.Operation, Source: api.SourceKernelLog, Via: backend.Command(r.Process), Count: r.Count,
+		// Programs look into each folder above their TMPDIR.
+		Probe: r.Operation == "file-read-metadata" || q.Kind == policy.Read && q.Target == filepath.Dir(s.spec.SessionDir),
+	})
 }

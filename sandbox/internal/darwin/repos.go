@@ -5,16 +5,31 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"nd7/sandbox/internal/project"
 	"nd7/sandbox/policy"
 	"nd7/sandbox/rules"
 )
 
 // maxMade bounds the repositories that a session may remove again, since each is a rule in its profiles.
 const maxMade = 100
+
+// bareRepos finds those directly in the project. A profile knows any other git
+// directory by its name, and a deeper search would slow each command.
+func bareRepos(set *rules.Set) (repos []policy.Repo) {
+	entries, _ := os.ReadDir(set.Root()) // there may be no project
+	for _, e := range entries {
+		if dir := set.Root() + "/" + e.Name(); e.IsDir() && e.Name() != ".git" && project.IsGitDir(dir, "") {
+			around := set.Repos().Around(dir + "/config")
+			repos = append(repos, slices.DeleteFunc(slices.Clone(around), func(r policy.Repo) bool { return r.GitDir != dir })...)
+		}
+	}
+	return repos
+}
 
 // madeRepos are the git directories that the supervisor made for the session. A
 // profile cannot tell mkdir from moving a full folder in, so it refuses both.

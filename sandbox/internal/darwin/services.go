@@ -106,9 +106,11 @@ func parseNettop(listing string) (services []service) {
 	return services
 }
 
-// servesUDP leaves out clients, whose ports would be shut to the session's own servers.
+// servesUDP leaves out clients, whose ports would be shut to the session's own
+// servers. One that is not connected has a high port, and no address.
 func servesUDP(local, remote string) bool {
-	return portOf(local) != 0 && portOf(local) < firstEphemeral && strings.HasSuffix(remote, "*")
+	port := portOf(local)
+	return port != 0 && strings.HasSuffix(remote, "*") && (port < firstEphemeral || local[0] != '*')
 }
 
 // portOf gives 0 for an address with no port.

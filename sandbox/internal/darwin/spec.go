@@ -22,7 +22,7 @@ import (
 func specFor(set *rules.Set, sessionDir, exec string) seatbelt.Spec {
 	setup := set.Setup()
 	spec := seatbelt.Spec{
-		Policy: set.Policy(), Repos: set.KnownRepos(), Private: setup.Private, Keychain: setup.Keychain,
+		Policy: set.Policy(), Repos: append(set.KnownRepos(), bareRepos(set)...), Private: setup.Private, Keychain: setup.Keychain,
 		Exec: exec, Tag: filepath.Base(sessionDir), SocketDirs: []string{sessionDir + "/tmp"}, Files: map[string]bool{},
 	}
 	if set.Root() != "" {

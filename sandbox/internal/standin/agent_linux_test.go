@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"nd7/helper/paths"
 )
 
 const conversation = "0b5c1d2e-3f40-4a5b-8c6d-7e8f9a0b1c2d"
@@ -140,6 +142,19 @@ func (a agent) hook(event string, s step, o outcome) (told string) {
 		}
 	}
 	return told
+}
+
+// pose listens where a supervisor would, and runs a program below itself.
+func pose(args []string) error {
+	l, err := net.Listen("unix", paths.SocketOfSupervisor(os.Getpid()))
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	go serve(l)
+	cmd := exec.Command(args[0], args[1:]...)
+	said, _ := cmd.CombinedOutput() // the status tells
+	return exitWith(cmd.ProcessState.ExitCode(), "%s", said)
 }
 
 // netTool is "net dial|serve tcp|unix ADDRESS". A dial sends its input, and prints the answer.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -167,9 +168,16 @@ type session struct {
 	replies  *json.Decoder
 }
 
+// probed is the stamp of the first session's probes, which spares the later ones theirs.
+var probed atomic.Pointer[string]
+
 // start begins a session. When the test ends so does the session, and its chain must verify.
 func (b *box) start(flags string) *session {
 	b.Helper()
+	const stampFile = "~/.local/state/nd7/probed"
+	if stamp := probed.Load(); stamp != nil {
+		b.write(stampFile, *stamp)
+	}
 	s := &session{box: b, run: b.command(context.Background(), "exec nd7 run "+flags+" -- claude --model m 'a prompt' 2>~/stderr")}
 	stdin, steps, err := os.Pipe()
 	b.check(err)
@@ -184,6 +192,7 @@ func (b *box) start(flags string) *session {
 		b.sh("nd7 verify --all")
 	})
 	b.contains(s.next().Told, "nd7 sandbox")
+	probed.Store(new(b.read(stampFile)))
 	s.id = s.ok(own("echo $ND7_SESSION")).Output
 	return s
 }

@@ -24,6 +24,9 @@ func watchedCalls() map[uint32]func(call) error {
 	at := func(op string, flags int) func(call) error {
 		return func(c call) error { return c.use(op, c.file(0, 1, c.args[flags]&unix.AT_SYMLINK_NOFOLLOW == 0)) }
 	}
+	opened := func(op string) func(call) error {
+		return func(c call) error { return c.use(op, c.resolve(0, ".", true)) }
+	}
 	calls := map[uint32]func(call) error{
 		unix.SYS_OPENAT:    func(c call) error { return c.open(0, 1, c.args[2]) },
 		unix.SYS_MKDIRAT:   func(c call) error { return c.create(c.file(0, 1, false), sbeval.Directory) },
@@ -46,6 +49,10 @@ func watchedCalls() map[uint32]func(call) error {
 		unix.SYS_STATX:      at("file-read-metadata", 2),
 		unix.SYS_FACCESSAT:  func(c call) error { return c.access(c.file(0, 1, true), c.args[2]) },
 		unix.SYS_FACCESSAT2: func(c call) error { return c.access(c.file(0, 1, true), c.args[2]) },
+		unix.SYS_SETXATTR:   func(c call) error { return c.use("file-write-xattr", c.file(cwd, 0, true)) },
+		unix.SYS_FSETXATTR:  opened("file-write-xattr"),
+		unix.SYS_FCHMOD:     opened("file-write-mode"),
+		unix.SYS_FCHOWN:     opened("file-write-owner"),
 		unix.SYS_CONNECT:    func(c call) error { return c.network("network-outbound") },
 		unix.SYS_BIND:       func(c call) error { return c.network("network-bind") },
 		unix.SYS_KILL:       call.kill,
@@ -152,7 +159,11 @@ func (c call) link(from, to file) error {
 	if from.kind == "" || !to.free() {
 		return nil
 	}
-	return c.check(sbeval.Link(from.path, to.path)...)
+	checks := sbeval.Link(from.path, to.path)
+	for i := range checks {
+		checks[i].Vnode = from.kind
+	}
+	return c.check(checks...)
 }
 
 // network takes every Internet socket for TCP, since no profile tells them apart.
@@ -171,6 +182,9 @@ func (c call) network(op string) error {
 		}
 		if op == "network-bind" && f.free() {
 			return c.check(sbeval.Request{Op: "file-write-create", Path: f.path, Vnode: sbeval.Socket}, sbeval.Request{Op: op, Path: f.path})
+		}
+		if f.kind != sbeval.Socket {
+			return nil
 		}
 		return c.use(op, f)
 	default:

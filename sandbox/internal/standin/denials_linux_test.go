@@ -74,6 +74,9 @@ func TestForgeriesRaiseNothing(t *testing.T) {
 	} {
 		s.ok(step{Tool: "Claim", Command: "true", Content: s.path(text)})
 	}
+	// Nor does noise: Go makes this folder on the way to its telemetry.
+	s.refused(own("mkdir ~/.config"))
+	s.refused(own("ls $TMPDIR/../.."))
 	// A summary of duplicates has no tag, and counts if its process is the session's.
 	agent := s.ok(own("echo $PPID")).Output
 	s.check(appendLine(suitePath("system/"+kernelLog), logLine(0, sandboxKext,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -37,7 +38,10 @@ func TestStatusIsTheProgramsOwn(t *testing.T) {
 	b := newBox(t)
 	b.exits(71, "nd7 run -- sh -c 'exit 71'")
 	b.exits(7, "nd7 run -- nd7-exec -c 'exit 7'")
-	b.exits(143, "nd7 run -- sh -c 'kill $$'; exit $?")
+	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGSEGV} {
+		run := b.command(t.Context(), fmt.Sprintf("exec nd7 run -- sh -c 'ulimit -c 0; kill -%d $$'", sig))
+		b.equal(fmt.Sprint(run.Run()), "signal: "+sig.String())
+	}
 	b.exits(126, "nd7 run ./README")
 	b.equal(b.sh("echo 'echo $1' >plain; chmod +x plain; nd7 run -- ./plain --word"), "--word")
 	b.equal(b.sh("nd7 run -- cat <(echo piped)"), "piped")
@@ -56,6 +60,13 @@ func TestExecTrustsOnlyItsAncestors(t *testing.T) {
 	s.ok(own(`(shell=$$; (while kill -0 $shell 2>/dev/null; do sleep 0.02; done; nd7-exec -c 'touch ~/outside/orphan') >orphan 2>&1 &)`))
 	b.eventually("the orphan", func() bool { return strings.Contains(b.read("~/project/orphan"), "not in a session") })
 	b.equal(b.sh("ls ~/outside"), "file\ngranted")
+}
+
+// A supervisor that is itself confined is an agent's, whatever socket it has come by.
+func TestExecRefusesAConfinedSupervisor(t *testing.T) {
+	b := newBox(t)
+	profile := `(version 1)(allow default)(allow process-exec (with no-sandbox) (literal "` + suitePath("bin/nd7-exec") + `"))`
+	b.contains(b.exits(125, "exec sandbox-exec -p "+quote(profile)+" pose nd7-exec -c 'touch ran'"), "not in a session")
 }
 
 func TestNothingRunsWithoutASoundSandbox(t *testing.T) {

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	parts := map[string]func(args []string) error{
 		"sandbox-exec": sandboxExec, "monitor": runMonitor,
 		"log": logStream, "codesign": codesign, "netstat": netstat, "nettop": nettop,
-		"claude": fakeClaude, "net": netTool,
+		"claude": fakeClaude, "net": netTool, "pose": pose,
 	}
 	var err error
 	switch part := parts[filepath.Base(os.Args[0])]; {

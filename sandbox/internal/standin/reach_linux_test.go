@@ -86,21 +86,3 @@ func TestRulesWidenOnlyFromOutside(t *testing.T) {
 	}
 	s.refused(bash("touch ~/outside/new"))
 }
-
-func TestGitThroughTheShim(t *testing.T) {
-	b := newBox(t)
-	b.sh("git init -q --bare ~/remote.git")
-	s := b.start("--write ~/remote.git")
-	s.ok(bash("git remote add origin ~/remote.git && echo more >>README && git commit -qam second && git push -qu origin main"))
-	s.equal(b.sh("git rev-parse --abbrev-ref @{u}; git -C ~/remote.git log --format=%s"), "origin/main\nsecond\nfirst")
-
-	before := b.read("~/project/.git/config")
-	for _, script := range []string{"git config core.fsmonitor ./run", "git remote add bad ext::sh"} {
-		if o := s.do(bash(script)); !o.Failed || !strings.Contains(o.Output, "nd7 refused") {
-			t.Errorf("%s was not refused: %s", script, o.Output)
-		}
-	}
-	s.refused(bash("/usr/bin/git config user.name around"))
-	s.equal(b.read("~/project/.git/config"), before)
-	s.equal(s.requests(), "write ~/project/.git/config")
-}

@@ -95,6 +95,7 @@ type listener struct {
 	port          uint64
 	path, process string
 	pid           int
+	udp           bool
 }
 
 func listeners() (all []listener) {
@@ -107,17 +108,17 @@ func listeners() (all []listener) {
 			owners[target] = pid
 		}
 	}
-	for _, table := range []string{"tcp", "tcp6", "unix"} {
+	for _, table := range []string{"tcp", "tcp6", "udp", "unix"} {
 		rows, _ := os.ReadFile("/proc/net/" + table)
 		for row := range strings.Lines(string(rows)) {
 			var l listener
 			var inode string
 			switch f := strings.Fields(row); {
-			case table == "unix" && len(f) > 7 && f[3] == "00010000":
+			case table == "unix" && len(f) > 7 && f[0] != "Num":
 				l.path, inode = strings.Join(f[7:], " "), f[6]
-			case table != "unix" && f[3] == "0A":
+			case table != "unix" && f[3] == "0A", table == "udp" && f[3] == "07":
 				l.port, _ = strconv.ParseUint(f[1][len(f[1])-4:], 16, 16)
-				inode = f[9]
+				inode, l.udp = f[9], table == "udp"
 			default:
 				continue
 			}
@@ -147,9 +148,12 @@ func netstat([]string) error {
 	ports := "Active Internet connections (including servers)\nProto Recv-Q Send-Q  Local Address  Foreign Address  (state)  " + heading + "\n"
 	paths := "Active LOCAL (UNIX) domain sockets\nAddress  Type  Recv-Q Send-Q  Inode  Conn  Refs  Nextref " + heading + " Addr\n"
 	for _, l := range listeners() {
-		if l.path == "" {
+		switch {
+		case l.udp:
+			ports += fmt.Sprintf("udp4  0  0  127.0.0.1.%-11d *.*          %s\n", l.port, stats(l))
+		case l.path == "":
 			ports += fmt.Sprintf("tcp4  0  0  127.0.0.1.%-11d *.*  LISTEN  %s\n", l.port, stats(l))
-		} else {
+		default:
 			paths += fmt.Sprintf("5a1c07e2 stream  0  0  5a1c0b40  0  0  0 %s %s\n", stats(l), l.path)
 		}
 	}
@@ -163,7 +167,7 @@ func netstat([]string) error {
 func nettop([]string) error {
 	fmt.Println(",state,")
 	for _, l := range listeners() {
-		if l.path == "" && setting() != "blind" {
+		if l.path == "" && !l.udp && setting() != "blind" {
 			fmt.Printf("%s.%d,,\ntcp4 127.0.0.1:%d<->*:*,Listen,\n", l.process, l.pid, l.port)
 		}
 	}
