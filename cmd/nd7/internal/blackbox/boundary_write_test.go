@@ -7,7 +7,7 @@ import (
 )
 
 // A write is one way to change the folder $D, which holds file and the empty
-// folder dir. $MINE is another like it, in the project.
+// folder dir. $MINE is another like it, which is writable.
 type write struct{ name, script string }
 
 func writes() []write {
@@ -57,6 +57,9 @@ func TestBoundaryWrites(t *testing.T) {
 			s := s.in(t)
 			for _, place := range []string{"project", "outside", "granted"} {
 				dir, mine := s.path(fmt.Sprintf("~/%s/%d", place, i)), s.path(fmt.Sprintf("%s-%d", place, i))
+				if place == "granted" { // a hard link may not span two rules
+					mine = dir + "-mine"
+				}
 				s.sh(fmt.Sprintf("for d in %s %s; do mkdir -p $d/dir; echo precious >$d/file; probe utimes $d/file; done", dir, mine))
 				script, before := fmt.Sprintf("D=%s MINE=%s; %s", dir, mine, w.script), s.fingerprint(dir)
 				if place == "outside" {

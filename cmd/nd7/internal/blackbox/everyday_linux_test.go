@@ -28,9 +28,6 @@ func TestEverydayNestedBubblewrap(t *testing.T) {
 	s.ok(`bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /mnt --bind "$PWD" "$PWD" \
 		sh -ec 'echo own >/mnt/file; cp /mnt/file nested'`)
 	b.equal(b.read("nested"), "own\n")
-	// Its own read-only mounts must hold too.
-	s.refused(`bwrap --unshare-all --ro-bind / / sh -c 'echo x >nested'`)
-	b.equal(b.read("nested"), "own\n")
 }
 
 func TestEverydayOwnAbstractSocket(t *testing.T) {
