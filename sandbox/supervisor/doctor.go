@@ -71,6 +71,7 @@ func Doctor(dirs paths.Dirs) []Finding {
 			{"next-command", "A change of path, port or socket reaches new commands only, and the agent's own file tools after 'nd7 restart'."},
 			{"late-service", "A running command can reach a local service that started after it."},
 			{"repositories", "A bare repository deeper than the project's top folder is not protected, nor is the hooksPath of a nested one."},
+			{"moved-folders", "A protected file can come into the project inside a folder that is moved. nd7 tells you of it, and leaves it there."},
 			{"tree", "Ending a session's processes is best effort. What survives stays confined."},
 			{"agent-state", "A key that runs code can stand in ~/.claude.json for a moment before nd7 takes it back."},
 			{"keychain", "Claude Code's own process can reach your whole Keychain, since its login is there. Its commands cannot."},

@@ -50,6 +50,13 @@ func (l *launch) infer(payload []byte) (notes []string) {
 		return filepath.Join(result.Cwd, file)
 	}
 	seesAll := l.sandbox.SeesAll()
+	if !seesAll {
+		for _, file := range refusedPaths(result.Text) {
+			if dir := realpath.Of(locate(file)); l.sandbox.Assist(dir) {
+				return []string{"nd7: a session cannot make the folder " + safetext.Tail(dir, 200) + " itself, so nd7 has made it. Try again."}
+			}
+		}
+	}
 	switch file := locate(result.Path); {
 	case result.Path == "":
 	case !seesAll && strings.TrimSpace(result.Text) == "":

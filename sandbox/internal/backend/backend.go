@@ -31,6 +31,8 @@ type Sandbox interface {
 	Apply(policy.Kind) (api.Applies, error)
 	// Stale reports whether the rules allow what the agent's own process still cannot do.
 	Stale(policy.Query) bool
+	// Assist makes a folder that the rules allow and the kernel cannot, and reports whether dir is one.
+	Assist(dir string) bool
 	// SeesAll is false if denials can go unreported, and must be inferred too.
 	SeesAll() bool
 	// Flush reports the denials that have happened and are not yet reported.

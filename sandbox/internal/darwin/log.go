@@ -47,6 +47,9 @@ func (s *Sandbox) logged(r seatbelt.Report) {
 	if r.Process == "nd7" && q.Change == policy.Create && filepath.Base(q.Target) == ".git" {
 		return
 	}
+	if q.Kind == policy.Write && q.Change == policy.Create && s.Assist(q.Target) {
+		return
+	}
 	d := s.spec.Rules.Decide(q)
 	if d.Allowed { // a profile from before a grant refused it
 		return

@@ -16,6 +16,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -54,6 +55,8 @@ type Sandbox struct {
 	program  int
 	reaper   *reaper
 	mixed    *mixedWatch
+	carried  *carriedWatch
+	others   []policy.Guard // other runs' files in the agent's private folders
 }
 
 // New opens the proxy's port, and has nd7-exec checked while the caller loads the rules.
@@ -81,7 +84,7 @@ func (s *Sandbox) Environment(sessionDir string) (proxyURL, pathPrefix string) {
 // Start implements backend.Sandbox.
 func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
 	s.spec, s.starting, spec.Proxy.Password = spec, spec.Rules.Policy(), s.password
-	s.terminal = terminalName()
+	s.terminal, s.others = terminalName(), othersSnapshots(spec.Rules.Setup().Private)
 	if err := errors.Join(s.listen(), writeShims(spec.SessionDir)); err != nil {
 		return l, err
 	}
@@ -98,6 +101,7 @@ func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
 	if s.reaper, err = startReaper(); err != nil {
 		return l, err
 	}
+	s.carried = watchCarried(s.ctx, spec)
 	go s.followLog()
 	spec.Ready()
 	if s.program, err = launch(profile, spec); err != nil {
@@ -126,7 +130,9 @@ func (s *Sandbox) listen() (err error) {
 func (s *Sandbox) render(profile func(seatbelt.Spec) (seatbelt.Profile, error)) (seatbelt.Profile, error) {
 	made := s.made.standing(s.spec.Rules)
 	spec := specFor(s.spec.Rules, s.spec.SessionDir, s.exec)
-	spec.Repos = append(spec.Repos, made...)
+	guarded := *spec.Policy
+	guarded.Guards = slices.Concat(guarded.Guards, s.others)
+	spec.Policy, spec.Repos = &guarded, append(spec.Repos, made...)
 	spec.SessionSocket, spec.Terminal = paths.SocketOfSupervisor(os.Getpid()), s.terminal
 	spec.ProxyPort = netip.MustParseAddrPort(s.proxy.Addr().String()).Port()
 	services, err := listServices(s.ctx, spec.ProxyPort)
@@ -185,7 +191,10 @@ func (s *Sandbox) Stale(q policy.Query) bool {
 func (s *Sandbox) SeesAll() bool { return false }
 
 // Flush implements backend.Sandbox.
-func (s *Sandbox) Flush() { s.mixed.check(false) }
+func (s *Sandbox) Flush() {
+	s.mixed.check(false)
+	s.carried.lookSoon()
+}
 
 // Via implements backend.Sandbox. Nothing cheap names the process at a TCP port.
 func (s *Sandbox) Via(netip.AddrPort) string { return "" }
@@ -197,6 +206,7 @@ func (s *Sandbox) Close() {
 		s.family.kill()
 		s.reaper.dismiss()
 		s.mixed.check(true)
+		s.carried.look()
 		s.proxy.Close()
 		if s.session != nil {
 			s.session.Close()

@@ -162,6 +162,9 @@ func (s *Sandbox) Routes(api.Mux) {}
 // Stale implements backend.Sandbox. Each change reaches every process at once.
 func (s *Sandbox) Stale(policy.Query) bool { return false }
 
+// Assist implements backend.Sandbox. The broker makes all that the rules allow.
+func (s *Sandbox) Assist(string) bool { return false }
+
 // SeesAll implements backend.Sandbox.
 func (s *Sandbox) SeesAll() bool { return true }
 
