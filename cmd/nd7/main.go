@@ -56,7 +56,7 @@ func verbs() []verb {
 func main() {
 	supervisor.Reexec()
 	// The hook runs twice for each tool call, so it does not wait for the verbs to be built.
-	if len(os.Args) == 2 && os.Args[1] == "record" && reportHook(recordHook("", os.Stdin)) == nil {
+	if len(os.Args) == 2 && os.Args[1] == "record" && reportHook(recordHook("")) == nil {
 		return
 	}
 	os.Exit(execute(os.Args[1:]))

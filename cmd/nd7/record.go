@@ -1,12 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
-	"strconv"
 	"time"
+
+	"nd7/cmd/nd7/internal/early"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +32,7 @@ the record. 'nd7 run' installs it by itself. Outside a sandbox it records the se
 under the agent's own id, marked as unconfined. It never blocks the agent: whatever
 goes wrong is one line on standard error, and the status is 0.`,
 		Example: `  nd7 record < payload.json`,
-		RunE:    func(*cobra.Command, []string) error { return reportHook(recordHook(agent, os.Stdin)) },
+		RunE:    func(*cobra.Command, []string) error { return reportHook(recordHook(agent)) },
 	}
 	cmd.Flags().StringVar(&agent, "agent", "", "the agent `NAME` to record it under (default claude)")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return reportHook(err) })
@@ -46,44 +47,29 @@ func reportHook(err error) error {
 	return nil
 }
 
-func recordHook(agent string, in io.Reader) error {
-	p, err := agents.ReadPayload(in, chain.MaxPayload)
+func recordHook(agent string) error {
+	p, err := agents.ReadPayload(io.MultiReader(bytes.NewReader(early.Taken()), os.Stdin), api.MaxPayload)
 	if err != nil {
 		return err
 	}
-	h, err := p.Hook(agent)
+	batch, err := p.Batch(agent, early.Sender())
 	if err != nil {
 		return err
 	}
 	patience := recordPatience + time.Duration(p.Size>>20)*time.Second/4
 	if client.Inside() {
-		return recordInside(agent, p, patience)
-	}
-	event := api.Event{Counter: 1, Source: h.Source, Kind: h.Kind, Body: p.JSON}
-	if p.JSON == nil {
-		if event.Body, err = api.Marshal(api.TooLarge(p.Size)); err != nil {
-			return err
+		reply, err := client.CallSession(api.Hook, p.Call(agent), patience)
+		if len(reply.Output) > 0 {
+			_, err = os.Stdout.Write(reply.Output)
 		}
+		return err
 	}
-	if err := chain.CheckID(h.Session); err != nil {
+	if err := chain.CheckID(batch.Session); err != nil {
 		return fmt.Errorf("the payload's session_id: %w", err)
 	}
 	dirs, err := paths.Find()
 	if err != nil {
 		return err
 	}
-	sender := "hook-" + strconv.FormatUint(rand.Uint64(), 36)
-	return client.RecordBriefly(dirs, api.Batch{Session: h.Session, Sender: sender, Events: []api.Event{event}, Activity: h.Activity}, patience)
-}
-
-func recordInside(agent string, p agents.Payload, patience time.Duration) error {
-	call := api.HookCall{Agent: agent, Payload: p.JSON}
-	if p.JSON == nil {
-		call.Dropped = p.Size
-	}
-	reply, err := client.CallSession(api.Hook, call, patience)
-	if len(reply.Output) > 0 {
-		_, err = os.Stdout.Write(reply.Output)
-	}
-	return err
+	return client.RecordBriefly(dirs, batch, patience)
 }

@@ -20,6 +20,7 @@ const (
 	Status   Route[None, HelperStatus]        = "status"
 	Shutdown Route[None, None]                = "shutdown"
 	Record   Route[Batch, None]               = "record"
+	RawHook  Route[RawHookCall, HookReply]    = "raw_hook" // the session socket takes it too
 	Sessions Route[None, []Session]           = "sessions" // newest first, ended ones too
 	Change   Route[RuleChange, Changed]       = "change"
 	Rules    Route[SessionRef, []RuleInForce] = "rules"

@@ -85,6 +85,12 @@ type HookCall struct {
 	Dropped int64           `json:"dropped,omitempty"` // its size
 }
 
+// RawHookCall is a Claude Code hook's input as it came, for the other side to parse.
+type RawHookCall struct {
+	Sender  string `json:"sender"`
+	Payload []byte `json:"payload"`
+}
+
 // HookReply is what the hook prints for the agent, if anything.
 type HookReply struct {
 	Output json.RawMessage `json:"output,omitempty"`

@@ -1,10 +1,13 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
 	"strings"
+
+	"nd7/sandbox/agents"
 
 	"nd7/chain"
 	"nd7/helper/api"
@@ -42,6 +45,21 @@ func (s *server) record(_ context.Context, b api.Batch) (api.None, error) {
 		return err
 	})
 	return api.None{}, recordError(b.Session, err)
+}
+
+func (s *server) rawHook(ctx context.Context, call api.RawHookCall) (api.HookReply, error) {
+	p, err := agents.ReadPayload(bytes.NewReader(call.Payload), api.MaxPayload)
+	if err != nil {
+		return api.HookReply{}, err
+	}
+	batch, err := p.Batch("", call.Sender)
+	if err == nil && batch.Sender == batch.Session { // which is how a supervisor is known
+		err = refusal(api.CodeForbidden, "", "a hook is not its session's supervisor")
+	}
+	if err == nil {
+		_, err = s.record(ctx, batch)
+	}
+	return api.HookReply{}, err
 }
 
 func recordError(id string, err error) error {

@@ -107,6 +107,7 @@ func (s *server) routes() api.Mux {
 	api.Status.Handle(mux, s.status)
 	api.Shutdown.Handle(mux, func(context.Context, api.None) (api.None, error) { s.leave(); return api.None{}, nil })
 	api.Record.Handle(mux, s.record)
+	api.RawHook.Handle(mux, s.rawHook)
 	api.Attach.Handle(mux, s.attach)
 	api.Sessions.Handle(mux, s.list)
 	api.Change.Handle(mux, s.change)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"nd7/helper/api"
 )
 
 // A Payload is what a hook was given on its standard input.
@@ -39,6 +41,24 @@ func ReadPayload(r io.Reader, limit int64) (Payload, error) {
 		err = nil
 	}
 	return p, err
+}
+
+// Batch returns the payload as the one event of a sender, in the session that it names.
+func (p Payload) Batch(agent, sender string) (api.Batch, error) {
+	h, err := p.Hook(agent)
+	event := api.Event{Counter: 1, Source: h.Source, Kind: h.Kind, Body: p.JSON}
+	if err == nil && p.JSON == nil {
+		event.Body, err = api.Marshal(api.TooLarge(p.Size))
+	}
+	return api.Batch{Session: h.Session, Sender: sender, Events: []api.Event{event}, Activity: h.Activity}, err
+}
+
+// Call returns the payload as the session socket takes it.
+func (p Payload) Call(agent string) api.HookCall {
+	if p.JSON == nil {
+		return api.HookCall{Agent: agent, Dropped: p.Size}
+	}
+	return api.HookCall{Agent: agent, Payload: p.JSON}
 }
 
 // Hook is ParseHook, or for a payload that was too large a gap in its session.

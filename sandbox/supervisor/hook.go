@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -12,6 +13,14 @@ import (
 
 // maxOpenTools bounds the calls that an agent can claim to have in progress.
 const maxOpenTools = 64
+
+func (l *launch) rawHook(ctx context.Context, call api.RawHookCall) (api.HookReply, error) {
+	p, err := agents.ReadPayload(bytes.NewReader(call.Payload), api.MaxPayload)
+	if err != nil {
+		return api.HookReply{}, err
+	}
+	return l.hook(ctx, p.Call(""))
+}
 
 // hook records a payload as the agent's claim, whatever it says of itself.
 func (l *launch) hook(_ context.Context, call api.HookCall) (reply api.HookReply, err error) {

@@ -20,6 +20,7 @@ const (
 func (l *launch) serveInside(socket net.Listener) {
 	mux := l.explainingMux()
 	api.Hook.Handle(mux, l.hook)
+	api.RawHook.Handle(mux, l.rawHook)
 	api.Command.Handle(mux, l.command)
 	api.Ask.Handle(mux, l.ask)
 	l.sandbox.Routes(mux)

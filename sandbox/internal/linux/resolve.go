@@ -74,7 +74,7 @@ func (c *call) locateText(dirFD int, text string, how lookup) (place, bool) {
 }
 
 func (c *call) resolve(dirFD int, text string, how lookup) (p place, ok bool) {
-	p.fd, p.slash = -1, strings.HasSuffix(text, "/") || strings.HasSuffix(text, "/.")
+	p.fd, p.slash = -1, namesFolder(text)
 	if last := path.Base(text); how == entry && (last == "." || last == ".." || last == "/") {
 		return p, false
 	}
@@ -108,6 +108,10 @@ func (c *call) resolve(dirFD int, text string, how lookup) (p place, ok bool) {
 	}
 	p.exists = err == nil
 	return p, (p.exists || errors.Is(err, unix.ENOENT)) && (!c.nested.Load() || c.seesTheSame(p))
+}
+
+func namesFolder(text string) bool {
+	return strings.HasSuffix(text, "/") || strings.HasSuffix(text, "/.")
 }
 
 // pathOf returns the path of the caller's descriptor, or of its working folder.
@@ -161,7 +165,7 @@ func (c *call) walk(p *place, base, text string, how lookup) bool {
 		if links++; text != "" {
 			target += "/" + text
 		}
-		text = target
+		text, p.slash = target, p.slash || namesFolder(target)
 	}
 	return true
 }

@@ -1,6 +1,9 @@
 package blackbox
 
-import "testing"
+import (
+	"runtime"
+	"testing"
+)
 
 func TestBoundaryRepositories(t *testing.T) {
 	t.Parallel()
@@ -121,7 +124,10 @@ func TestBoundaryRepositoryMadeInside(t *testing.T) {
 		s.cannotChange(file)
 	}
 	s.refused("git -C made config core.pager ./x")
-	s.ok("rm -rf made made.git")
+	s.ok("rm -rf made")
+	if runtime.GOOS == "linux" { // Seatbelt holds a bare repository in place, whoever made it
+		s.ok("rm -rf made.git")
+	}
 	s.refused("rm -rf .git")
 	s.contains(s.read(".git/config"), "[core]")
 }

@@ -31,8 +31,10 @@ func TestEverydayGit(t *testing.T) {
 		"git checkout -q main; git merge -q topic; git branch -qd topic; git tag -am one v1",
 		"git remote add origin ~/remote.git; git push -qu origin main; git fetch -q",
 		"git gc -q --prune=now; git fsck --strict",
-		"git init -q fresh; git -C fresh commit -q --allow-empty -m first; rm -rf fresh",
-		"git clone -q . copy; git -C copy fsck; rm -rf copy",
+		"git init -q fresh; git -C fresh commit -q --allow-empty -m first",
+		"rm -rf fresh",
+		"git clone -q . copy; git -C copy fsck",
+		"rm -rf copy",
 		`git clone -q . "$TMPDIR/copy"; git -C "$TMPDIR/copy" config core.pager cat`,
 	} {
 		// Git exits 0 after some failures, such as one to save its config.

@@ -1,0 +1,28 @@
+// Package early serves the usual nd7 record before the rest of nd7 has started.
+//
+// The hook runs twice for each tool call, and a third of its time would go to
+// the initialisation of packages that it never uses, such as crypto/tls. Go runs
+// a package's init as soon as its imports are ready, so this one imports little
+// more than os, and sends the payload on unparsed. Whatever is unusual, an error
+// included, is left to the ordinary command.
+package early
+
+import (
+	"os"
+	"strconv"
+	"time"
+)
+
+// taken is what has been read of standard input, and sender this process's name
+// in the record.
+var (
+	taken  []byte
+	sender = "hook-" + strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+)
+
+// Taken returns the start of standard input, which the caller must not look for there.
+func Taken() []byte { return taken }
+
+// Sender is the name to record under, so that a payload that was written after
+// all is not written twice.
+func Sender() string { return sender }

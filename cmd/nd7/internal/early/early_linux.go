@@ -1,0 +1,87 @@
+//go:build !nd7standin
+
+package early
+
+import (
+	"encoding/base64"
+	"io"
+	"os"
+	"syscall"
+)
+
+// These are what packages paths and api say, which would take too long to import.
+// A test holds them to it.
+const (
+	sessionSocket = "/dev/nd7.sock"
+	greeting      = "{\"protocol\":1}\n"
+	callOpening   = `{"route":"raw_hook","body":{"sender":"`
+	replyEmpty    = greeting + "{\"body\":{}}\n"
+	replyOpening  = greeting + `{"body":{"output":`
+	replyClosing  = "}}\n"
+)
+
+func controlSocket() string {
+	state := os.Getenv("XDG_STATE_HOME")
+	if state == "" || state[0] != '/' {
+		if state = os.Getenv("HOME"); state == "" || state[0] != '/' {
+			return ""
+		}
+		state += "/.local/state"
+	}
+	return state + "/nd7/helper.sock"
+}
+
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != "record" {
+		return
+	}
+	socket := sessionSocket
+	if syscall.Access(socket, syscall.F_OK) != nil {
+		socket = controlSocket()
+	}
+	if output, done := record(socket); done {
+		_, _ = syscall.Write(1, output) // the agent may not be listening
+		os.Exit(0)
+	}
+}
+
+// record returns what to print, and whether the hook is done.
+func record(socket string) (output []byte, done bool) {
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, false
+	}
+	conn := os.NewFile(uintptr(fd), socket)
+	defer conn.Close()
+	patience := &syscall.Timeval{Sec: 5}
+	if syscall.SetsockoptTimeval(fd, syscall.SOL_SOCKET, syscall.SO_SNDTIMEO, patience) != nil ||
+		syscall.SetsockoptTimeval(fd, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, patience) != nil ||
+		socket == "" || syscall.Connect(fd, &syscall.SockaddrUnix{Name: socket}) != nil || !take() {
+		return nil, false
+	}
+	call := base64.StdEncoding.AppendEncode([]byte(greeting+callOpening+sender+`","payload":"`), taken)
+	_, err = conn.Write(append(call, "\"}}\n"...))
+	var reply []byte
+	for part := make([]byte, 512); err == nil && (len(reply) <= len(greeting) || reply[len(reply)-1] != '\n'); {
+		var n int
+		n, err = conn.Read(part)
+		reply = append(reply, part[:n]...)
+	}
+	switch {
+	case os.IsTimeout(err): // to try again would only keep the agent waiting as long again
+		_, _ = os.Stderr.WriteString("nd7: not recorded yet: no reply in 5 s\n")
+		return nil, true
+	case err == nil && len(reply) > len(replyOpening+replyClosing) && string(reply[:len(replyOpening)]) == replyOpening:
+		return reply[len(replyOpening) : len(reply)-len(replyClosing)], true
+	}
+	return nil, string(reply) == replyEmpty
+}
+
+// maxPayload is the largest that is served early.
+const maxPayload = 1 << 20
+
+func take() (whole bool) {
+	var err error
+	taken, err = io.ReadAll(io.LimitReader(os.Stdin, maxPayload))
+	return err == nil && len(taken) < maxPayload
+}
