@@ -40,7 +40,7 @@ func (a *app) do(action menu.Action) error {
 		port, err := a.desktop.AskText("Allow Port", "Let "+action.Name+" connect to this local port,\nsuch as 5432, for this session:")
 		return a.allow(action, policy.Port, strings.TrimSpace(port), err)
 	case menu.AllowHost:
-		host, err := a.desktop.AskText("Allow Host", "Let "+action.Name+" connect to this host,\nsuch as registry.npmjs.org, for this session:")
+		host, err := a.desktop.AskText("Allow Host", "Let "+action.Name+" connect to this host,\nsuch as mirror.example.com, for this session:")
 		return a.allow(action, policy.Host, strings.TrimSpace(host), err)
 	case menu.Timeline:
 		return a.show(a.cli.Timeline(a.ctx, action.Session))

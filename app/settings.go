@@ -51,7 +51,7 @@ func (a *app) doForApp(verb menu.Verb) error {
 const blankConfig = `# nd7's rules. Each key is a list, named like the flag of nd7 run.
 # Those at the top hold in every project.
 #
-# host = ["registry.npmjs.org"]
+# host = ["mirror.example.com"]
 # read = ["~/.npmrc"]
 #
 # [project."~/src/shop"]

@@ -20,7 +20,7 @@ func TestScreenshots(t *testing.T) {
 			s.shoot(name + "-idle")
 			s.closeMenu()
 			s.mkdir("notes/drafts")
-			shop, blog := s.agent("shop", "--host", "registry.npmjs.org"), s.agent("blog")
+			shop, blog := s.agent("shop", "--host", "mirror.example.com"), s.agent("blog")
 			s.shoot(name + "-running")
 			shop.mustFail("echo > ~/notes/drafts/todo.md")
 			s.notice()

@@ -23,7 +23,7 @@ with or without a session. It works only from outside the sandbox.
 
 ` + aboutRule,
 		Example: `  nd7 allow ~/notes
-  nd7 allow --host registry.npmjs.org --always
+  nd7 allow --host mirror.example.com --always
   nd7 allow --port 5432 --read ~/.pgpass --for 10m`,
 	})
 }

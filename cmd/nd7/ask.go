@@ -23,7 +23,7 @@ The status is 0 if it was granted. If no answer comes in time, the request stays
 open.
 
 ` + aboutRule,
-		Example: `  nd7 ask --host pypi.org --reason 'to install pytest'
+		Example: `  nd7 ask --host docs.example.com --reason 'to read the manual'
   nd7 ask ~/notes --wait 5m && echo done >>~/notes/today`,
 		RunE: invoke(func(in *invocation) (err error) {
 			if plea.Rule, err = wanted.one(in); err != nil {

@@ -16,7 +16,7 @@ those of 'nd7 allow'.
 
 ` + aboutRule,
 		Example: `  nd7 deny ~/notes
-  nd7 deny --host registry.npmjs.org --always
+  nd7 deny --host mirror.example.com --always
   nd7 deny --read ./.env --for 1h`,
 	})
 }

@@ -42,10 +42,10 @@ func TestLooksLikeHost(t *testing.T) {
 }
 
 func TestAnAgentIsToldWhatCameOfAsking(t *testing.T) {
-	plea := api.Plea{Rule: policy.Rule{Kind: policy.Host, Target: "pypi.org"}}
+	plea := api.Plea{Rule: policy.Rule{Kind: policy.Host, Target: "pkgs.test"}}
 	for result, want := range map[api.Result]string{
-		api.Granted:     "Granted: you may connect to pypi.org. It applies now.",
-		api.Rejected:    "the user rejected the request to connect to pypi.org",
+		api.Granted:     "Granted: you may connect to pkgs.test. It applies now.",
+		api.Rejected:    "the user rejected the request to connect to pkgs.test",
 		api.Ungrantable: "cannot be granted",
 		api.Unanswered:  "the request stays open",
 		"newer":         "no answer yet",

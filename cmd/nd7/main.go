@@ -90,7 +90,7 @@ the agent and all that it starts. What the sandbox refuses becomes a request tha
 you can answer while the agent works. Everything goes into a tamper-evident record.`,
 		Example: `  nd7 run claude                       start an agent in this project
   nd7 requests --watch                 answer its requests, in another terminal
-  nd7 allow --host registry.npmjs.org  widen the running session
+  nd7 allow --host mirror.example.com  widen the running session
   nd7 show last                        see what happened`,
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -22,7 +22,7 @@ host but the agent's own. Each flag below grants one thing more, and can be repe
 The exit status is the program's: 125 if nd7 failed, 126 if the program could not be
 run, 127 if it was not found.`,
 		Example: `  nd7 run claude
-  nd7 run --host registry.npmjs.org --port 5432 claude --continue
+  nd7 run --host mirror.example.com --port 5432 claude --continue
   nd7 run -- make test`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 || args[0] == "" {

@@ -17,7 +17,7 @@ func ordinary(b *testing.B) *machine {
 	for i := range 40 {
 		m.write(fmt.Sprintf("~/folder%d/a", i), fmt.Sprintf("~/.config/app%d/a", i))
 	}
-	m.put("~/.config/nd7/config.toml", "write = [\"~/notes\"]\nhost = [\"github.com\", \"*.npmjs.org\"]\n")
+	m.put("~/.config/nd7/config.toml", "write = [\"~/notes\"]\nhost = [\"github.com\", \"*.example.com\"]\n")
 	return m
 }
 

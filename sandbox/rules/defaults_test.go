@@ -31,7 +31,7 @@ func TestTheDefaultPolicy(t *testing.T) {
 	m.expect(s, allowed, each("read", "/etc/hosts /tmp/a ~/notes ~/.bashrc ~/.ssh/id.pub ~/.ssh/config ~/.claude/.credentials.json "+self+" "+dir+"/a")...)
 	m.expect(s, allowed, "host api.anthropic.com", "host claude.ai:80", "env ANTHROPIC_API_KEY", "env PATH")
 	m.expect(s, policy.Default, each("write", "~/notes ~/code/other /tmp/a /etc/a /dev/sda ~/.cache/go-build")...)
-	m.expect(s, policy.Default, "host registry.npmjs.org", "host api.anthropic.com:22", "port 5432", "socket /run/docker.sock")
+	m.expect(s, policy.Default, "host mirror.example.com", "host api.anthropic.com:22", "port 5432", "socket /run/docker.sock")
 	m.expect(s, policy.Hidden, "env GITHUB_TOKEN", "env OPENAI_API_KEY")
 
 	for _, s := range []*Set{s, m.load(Options{Agent: "claude", SessionDir: dir, Flags: m.rules("write /")})} {

@@ -82,7 +82,7 @@ func TestQuiet(t *testing.T) {
 	for text, want := range map[string]bool{ // a query, and after | the agent's command
 		"read ~/.npmrc|npm install": true, "host a.sentry.io:8443|": true, "write ~/.config/go/telemetry/a|go build": true,
 		"write /usr/lib/__pycache__/a.pyc|": true, "port 1|": true,
-		"read ~/.npmrc|cat ~/.npmrc": false, "write ~/.npmrc|npm login": false, "host registry.npmjs.org|": false,
+		"read ~/.npmrc|cat ~/.npmrc": false, "write ~/.npmrc|npm login": false, "host mirror.example.com|": false,
 	} {
 		query, command, _ := strings.Cut(text, "|")
 		if q := m.rule(query).Query(); s.Quiet(q, s.Decide(q), command) != want {

@@ -54,7 +54,7 @@ func busy() State {
 		{Rule: policy.Rule{Effect: policy.Deny, Kind: policy.Read, Target: "/srv"}, From: policy.FromSession},
 		{Rule: lapsing, From: policy.FromSession},
 		{Rule: grant(policy.Write, "/srv/out"), From: policy.FromFlag},
-		{Rule: grant(policy.Host, "pypi.org"), From: policy.FromAlways},
+		{Rule: grant(policy.Host, "pkgs.test"), From: policy.FromAlways},
 		{Rule: grant(policy.Host, "*.github.com"), From: policy.FromEverywhere},
 		{Rule: grant(policy.Read, "/home/dev/.npmrc"), From: policy.FromConfig},
 	}
@@ -63,7 +63,7 @@ func busy() State {
 	file := denial("r1", shop, policy.Write, "/home/dev/notes/todo.md", "/home/dev/notes", "/home/dev")
 	file.Count, file.Why, file.Tool = 3, "outside the project", &api.ToolCall{Name: "Bash", Summary: "npm run notes"}
 	file.Choices[2].Warning = "this is your whole home folder, so the agent could change or delete any of your documents and projects"
-	host := denial("r2", shop, policy.Host, "registry.npmjs.org")
+	host := denial("r2", shop, policy.Host, "mirror.example.com")
 	host.Held, host.Reason = true, "to install the dependencies"
 	sealed := denial("r3", shop, policy.Read, "/home/dev/.config/nd7")
 	sealed.Choices = nil

@@ -158,7 +158,7 @@ func TestAskJoinsAndChoicesOnlyGrow(t *testing.T) {
 
 func TestAHostGainsItsDomain(t *testing.T) {
 	for name, want := range map[string]string{
-		"registry.npmjs.org": "*.npmjs.org", "a.b.example.co.uk:8443": "*.example.co.uk:8443", "*.cdn.example.com": "*.example.com",
+		"mirror.example.com": "*.example.com", "a.b.example.co.uk:8443": "*.example.co.uk:8443", "*.cdn.example.com": "*.example.com",
 		"docs.me.github.io": "*.me.github.io", "example.com": "", "*.example.com": "", "me.github.io": "", "*.github.io": "", "co.uk": "",
 		"*.com": "", "a.b.kawasaki.jp": "", "192.0.2.1": "", "[2001:db8::1]:22": "", "db.corp.internal": "", "printer": "",
 	} {

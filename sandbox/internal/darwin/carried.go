@@ -68,7 +68,7 @@ func (w *carriedWatch) look() {
 	found, reported := w.find(), 0
 	for file := range found {
 		q := policy.Query{Kind: policy.Write, Target: file}
-		if d := w.spec.Rules.Decide(q); !w.known[file] && d.Class == policy.Protected && reported < maxCarried && !harmless(file, d) {
+		if d := w.spec.Rules.Decide(q); !w.known[file] && d.Class == policy.Protected && reported < maxCarried && !isHarmlessConfig(file, d) {
 			reported++
 			w.spec.Observer.Notice(fmt.Sprintf("%s has appeared, and is protected (%s); if you did not put it there, read it before anything runs it", file, d.Why))
 			d.Why += "; it has appeared, and may have come in a folder that the session moved"
@@ -78,7 +78,7 @@ func (w *carriedWatch) look() {
 	w.known = found
 }
 
-func harmless(file string, d policy.Decision) bool {
+func isHarmlessConfig(file string, d policy.Decision) bool {
 	content, err := realpath.ReadFile(file, gitconfig.MaxSize)
 	return d.Format == policy.GitConfig && err == nil && gitconfig.Check(nil, content) == nil
 }

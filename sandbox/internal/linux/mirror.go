@@ -112,10 +112,10 @@ func (v *view) entries(n *node) []string {
 // adds the mounts that the node needs.
 func (v *view) build(n *node, st *unix.Stat_t, staged, seen string, mounts *[]mount) error {
 	v.nodes[n.path] = n
-	switch {
-	case n.kind == linked:
+	switch n.kind {
+	case linked:
 		return unix.Symlinkat(n.target, v.stage, "."+staged)
-	case n.kind == bound:
+	case bound:
 		*mounts = append(*mounts, mount{ifThere, n.path, seen})
 		if !isDir(st) {
 			return unix.Mknodat(v.stage, "."+staged, unix.S_IFREG, 0)

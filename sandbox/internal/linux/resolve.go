@@ -22,7 +22,7 @@ type ref struct {
 
 func (c *call) at(n int) ref   { return ref{dirFD: c.int(n), address: c.args[n+1]} }
 func (c *call) path(n int) ref { return ref{dirFD: unix.AT_FDCWD, address: c.args[n]} }
-func (c *call) fd(n int) ref   { return ref{dirFD: c.int(n), byFD: true} }
+func (c *call) fd() ref        { return ref{dirFD: c.int(0), byFD: true} }
 
 // atOrFD is for the calls in which a NULL path means the descriptor itself.
 func (c *call) atOrFD(n int) ref {
