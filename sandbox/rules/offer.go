@@ -25,10 +25,15 @@ func (s *Set) Offer(q policy.Query, d policy.Decision) []api.Choice {
 		lifts := policy.Rule{Effect: policy.Allow, Kind: q.Kind, Target: d.Rule.Target}
 		return []api.Choice{{Rule: lifts, Warning: s.warning(lifts, s.decide(&s.now().base, s.QueryFor(lifts)))}}
 	case q.Kind == policy.Write || q.Kind == policy.Read:
+		// A push or a commit writes many files of a git directory, some under random names.
+		if gitDir := s.gitDirAround(q); gitDir != "" && d.Class == policy.Default {
+			exact.Target = gitDir
+			candidates[0] = exact
+		}
 		for dir := path.Dir(exact.Target); dir != "/" && (dir == s.home || !policy.Within(s.home, dir)); dir = path.Dir(dir) {
 			candidates = append(candidates, policy.Rule{Effect: policy.Allow, Kind: q.Kind, Target: dir})
 		}
-		if len(candidates) > 1 && q.Kind == policy.Write && randomName(path.Base(q.Target)) {
+		if len(candidates) > 1 && q.Kind == policy.Write && randomName(path.Base(exact.Target)) {
 			candidates = candidates[1:] // the next try will have another name
 		}
 	}
@@ -39,6 +44,18 @@ func (s *Set) Offer(q policy.Query, d policy.Decision) []api.Choice {
 		}
 	}
 	return choices
+}
+
+// gitDirAround returns the outermost git directory that a write is in, or "".
+func (s *Set) gitDirAround(q policy.Query) string {
+	if q.Kind == policy.Write {
+		for _, repo := range s.repos.Around(q.Target) {
+			if policy.Within(q.Target, repo.GitDir) {
+				return repo.GitDir
+			}
+		}
+	}
+	return ""
 }
 
 func (s *Set) wouldAllow(r policy.Rule, q policy.Query) bool {

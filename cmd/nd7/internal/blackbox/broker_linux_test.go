@@ -122,3 +122,15 @@ func TestRecordCatchesUpWhenTheHelperWasMissing(t *testing.T) {
 	b.sh("mv ~/bin/away ~/bin/nd7-helper; ~/bin/nd7 helper start; nd7 verify last")
 	b.contains(b.sh("nd7 show last"), "outside/new", "exit 3")
 }
+
+func TestRequestsPushToALocalRemoteIsOneRequest(t *testing.T) {
+	b := newBox(t)
+	b.sh("git clone -q --bare . ~/remote.git")
+	s := b.start("")
+	const push = "git commit -q --allow-empty -m more; git push -q ~/remote.git HEAD:topic"
+	s.refused(push)
+	b.eventually("the request", func() bool { return len(b.requests()) == 1 })
+	b.sh("nd7 approve " + b.requests()[0].ID)
+	s.ok(push)
+	s.refused("echo x >~/remote.git/hooks/update")
+}
