@@ -12,6 +12,8 @@ import (
 // The session socket's callers are the agent's, so what they can tie up is bounded.
 const (
 	maxCallers = 256
+	// stall is how long one more may wait before the record says so.
+	stall = time.Second
 	// A caller that sends more than largeCall waits for one of maxLargeCalls turns.
 	largeCall     = 1 << 20
 	maxLargeCalls = 2
@@ -26,7 +28,12 @@ func (l *launch) serveInside(socket net.Listener) {
 	l.sandbox.Routes(mux)
 	callers, turns := make(chan struct{}, maxCallers), make(chan struct{}, maxLargeCalls)
 	accept(socket, func(c net.Conn) {
-		callers <- struct{}{}
+		select {
+		case callers <- struct{}{}:
+		case <-time.After(stall):
+			l.Lost("the session held too many connections to its supervisor open, so hooks may have given up")
+			callers <- struct{}{}
+		}
 		go func() {
 			mux.Serve(context.Background(), api.NewConn(&meteredConn{Conn: c, turns: turns, closed: make(chan struct{})}))
 			<-callers

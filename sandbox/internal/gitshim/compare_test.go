@@ -48,7 +48,7 @@ func TestSameAsPlainGit(t *testing.T) {
 		{"hooks path", "hooks=.husky; git config core.hooksPath .husky; " + nosyHook, pushPastHook},
 		{"remote's hook", `printf '#!/bin/sh\ngit rev-parse --git-common-dir\n' >../up.git/hooks/update; chmod +x ../up.git/hooks/update`,
 			`git push -u origin main:x`},
-		{"include", `git config include.path ../shared; printf '[remote "i"]\nurl=../up.git\n' >shared`, `git push -u i main`},
+		{"include", `git config include.path ../common; printf '[remote "i"]\nurl=../up.git\n' >common`, `git push -u i main`},
 		{"shallow", `git init -q ../s; git -C ../s remote add origin ../up.git`, `cd ../s; git pull -q --set-upstream --depth 1 origin main
 			cat .git/shallow; git fetch -q --set-upstream --unshallow origin main; git log --oneline`},
 		{"new folder", "git config rerere.enabled true; git checkout -qb side main~; echo 3 >sub/f; git commit -qam three",

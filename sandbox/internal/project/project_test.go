@@ -74,8 +74,8 @@ func TestWhatRepositoriesRun(t *testing.T) {
 		git -C main submodule -q add ../bare.git lib/sub
 		git -C main/lib/sub config core.hooksPath githooks
 		git -C main config core.hooksPath .husky/_
-		git -C main config includeIf.onbranch:x.path ../shared.cfg
-		printf '[include]\npath=shared.cfg\npath=~/second.cfg\n' >main/shared.cfg
+		git -C main config includeIf.onbranch:x.path ../common.cfg
+		printf '[include]\npath=common.cfg\npath=~/second.cfg\n' >main/common.cfg
 		mkdir -p main/.git/hooks dotfiles/config/git && ln -s ../../scripts/check main/.git/hooks/pre-commit
 		ln -s dotfiles/config .config
 		printf '[include]\npath=work\n[core]\nhooksPath=~/hooks\n' >.config/git/config`)
@@ -88,7 +88,7 @@ func TestWhatRepositoriesRun(t *testing.T) {
 			}
 		}
 	}
-	const ofMain = "main/.husky main/shared.cfg second.cfg main/scripts/check dotfiles/config/git/config dotfiles/config/git/work hooks "
+	const ofMain = "main/.husky main/common.cfg second.cfg main/scripts/check dotfiles/config/git/config dotfiles/config/git/work hooks "
 	runs(repos.Around(home+"/main/a"), ofMain)
 	runs(repos.Around(home+"/elsewhere/a"), ofMain)
 	runs(repos.Around(home+"/main/lib/sub/a"), ofMain+"main/lib/sub/githooks")
