@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	"nd7/helper/api"
 	"nd7/helper/safetext"
@@ -92,13 +93,12 @@ func (s *server) stop(ctx context.Context, ref api.SessionRef) (api.Session, err
 		return api.Session{}, err
 	}
 	defer s.waker.hold(r.id)()
-	if _, err := call(ctx, s, r, api.Terminate, api.None{}); err != nil && !r.over(0) {
-		return api.Session{}, err
+	// A supervisor may suspend itself just as it answers, and only a call wakes it.
+	for !r.over(0) {
+		if _, err := call(ctx, s, r, api.Terminate, api.None{}); err != nil && !r.over(endGrace) {
+			return api.Session{}, err
+		}
+		r.over(time.Second)
 	}
-	select {
-	case <-r.ended:
-		return sessions.Read(s.dirs, r.id)
-	case <-ctx.Done():
-		return api.Session{}, ctx.Err()
-	}
+	return sessions.Read(s.dirs, r.id)
 }

@@ -124,6 +124,7 @@ func (j *job) wait(sandbox backend.Sandbox) (Exit, error) {
 func (j *job) stopped(sig syscall.Signal) {
 	needsTerminal := sig == syscall.SIGTTIN || sig == syscall.SIGTTOU
 	switch {
+	case j.stopping.Load(): // it is to end, not to wait for the user
 	case j.terminal < 0 && !j.asked:
 		return // no shell is waiting to hear of it, and the broker is still needed
 	case needsTerminal && inForeground(j.terminal):
@@ -161,7 +162,7 @@ func (j *job) suspend(sig syscall.Signal) {
 		if j.sandbox.Suspend(sig); !realpath.Exists(wake) {
 			return
 		}
-		for realpath.Exists(wake) && !inForeground(j.terminal) {
+		for realpath.Exists(wake) && !inForeground(j.terminal) && !j.stopping.Load() {
 			time.Sleep(5 * time.Millisecond)
 		}
 		if inForeground(j.terminal) {

@@ -146,6 +146,18 @@ func TestTerminalSuspendAllowResume(t *testing.T) {
 	term.equal(term.read("~/outside/a"), "late\n")
 }
 
+func TestTerminalStopWhileSuspended(t *testing.T) {
+	term := newBox(t).newTerminal()
+	for _, script := range []string{`echo up; exec cat`, `trap 'kill -STOP $$' TERM; echo up; while :; do read -r; done`} {
+		term.enter(term.job(script))
+		term.expect("up")
+		term.press(ctrlZ)
+		term.expect("Stopped", prompt)
+		term.sh("nd7 stop last")
+		term.equal(term.frames("last", "session_end")[0].Body.Reason, "stopped")
+	}
+}
+
 func TestTerminalSelfSuspend(t *testing.T) {
 	term := newBox(t).newTerminal()
 	for _, stop := range []string{"kill -TSTP 0", "kill -STOP $$"} {
