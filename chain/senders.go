@@ -88,3 +88,10 @@ func (r *recent) put(sender string, counter uint64) {
 	}
 	r.young[sender] = counter
 }
+
+// LastCounter returns the counter of the last event of sender's that the log has, or 0.
+func (w *Writer) LastCounter(sender string) uint64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.senders.last(sender)
+}

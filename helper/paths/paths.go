@@ -89,6 +89,9 @@ func (d Dirs) SupervisorSocket(id string) string { return filepath.Join(d.Runnin
 // Spool holds the api.Batch that a supervisor could not deliver before it ended.
 func (d Dirs) Spool(id string) string { return d.SupervisorSocket(id) + ".spool" }
 
+// Tally holds the counter of the last event that a supervisor queued, as 8 bytes, the highest first.
+func (d Dirs) Tally(id string) string { return d.SupervisorSocket(id) + ".tally" }
+
 // HookSpools holds what hooks outside a sandbox could not deliver.
 func (d Dirs) HookSpools() string { return filepath.Join(d.State, "spool") }
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
@@ -152,7 +153,7 @@ func (s *server) bury(id string) {
 			return err
 		}
 		s.noteUnwritten(id, 0)
-		for _, path := range []string{s.dirs.Spool(id), s.dirs.Spool(id) + paths.Unfinished, s.dirs.Suspended(id), s.dirs.SupervisorSocket(id)} {
+		for _, path := range []string{s.dirs.Spool(id), s.dirs.Spool(id) + paths.Unfinished, s.dirs.Tally(id), s.dirs.Suspended(id), s.dirs.SupervisorSocket(id)} {
 			os.Remove(path)
 		}
 		return nil
@@ -179,10 +180,10 @@ func (s *server) noteUnwritten(id string, events int) {
 // closeLog writes what a supervisor could not deliver, or a gap for it, and an end if there is none.
 func (s *server) closeLog(id string, l *recorder.Log, unwritten int) error {
 	left, err := readSpool(s.dirs.Spool(id))
-	if errors.Is(err, fs.ErrNotExist) && unwritten > 0 {
-		left, err = gapBatch("refused", api.GapBody{Reason: "the session ended while its events could not be recorded", Events: uint64(unwritten)})
+	if errors.Is(err, fs.ErrNotExist) {
+		left, err = s.gapOfUnsent(id, l, uint64(unwritten))
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return err
 	}
 	if left.Session = id; left.Sender == id {
@@ -207,6 +208,25 @@ func (s *server) closeLog(id string, l *recorder.Log, unwritten int) error {
 		err = errors.Join(l.Append("", end), l.Close())
 	}
 	return err
+}
+
+// gapOfUnsent counts what a supervisor had queued and its log lacks, which is at
+// least what it was last refused. With none, the batch is empty.
+func (s *server) gapOfUnsent(id string, l *recorder.Log, refused uint64) (api.Batch, error) {
+	gap := api.GapBody{Reason: "the session ended while its events could not be recorded", Events: refused}
+	if tally, _ := os.ReadFile(s.dirs.Tally(id)); len(tally) == 8 && binary.BigEndian.Uint64(tally) > 0 {
+		written, err := l.LastCounter(id)
+		if err != nil {
+			return api.Batch{}, err
+		}
+		if queued := binary.BigEndian.Uint64(tally); queued > written+refused {
+			gap = api.GapBody{Reason: "the supervisor ended before it had sent all its events", Events: queued - written}
+		}
+	}
+	if gap.Events == 0 {
+		return api.Batch{}, nil
+	}
+	return gapBatch("refused", gap)
 }
 
 // adopt takes over the sessions that have a socket and are not known: those that an

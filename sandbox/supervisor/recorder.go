@@ -49,7 +49,8 @@ type recorder struct {
 	helper   *client.Client
 	queue    []api.Event
 	bytes    int
-	counter  uint64 // of the last event that was queued
+	counter  uint64     // of the last event that was queued
+	tally    eventTally // of those, and of the lost
 	lost     api.GapBody
 	stale    bool          // the helper's description of the session is out of date
 	progress chan struct{} // closed, and replaced, when a batch was written or has failed
@@ -60,6 +61,7 @@ type recorder struct {
 func newRecorder(s *session) *recorder {
 	r := &recorder{session: s, wake: make(chan struct{}, 1), firstTry: make(chan struct{}), progress: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
+	r.tally.open(s.opts.Dirs.Tally(s.id), 0)
 	return r
 }
 
@@ -85,6 +87,7 @@ func (r *recorder) add(source, kind string, body json.RawMessage) {
 		r.push(source, kind, body)
 		r.closed = source == api.SourceControl && kind == api.KindSessionEnd
 	}
+	r.tally.set(r.counter + r.lost.Events)
 }
 
 // noteLoss puts a gap where events were dropped. The caller holds mu.
@@ -200,6 +203,9 @@ func (r *recorder) mendState() bool {
 	if r.ctx.Err() != nil || !s.relisten() {
 		return false
 	}
+	r.mu.Lock()
+	r.tally.open(s.opts.Dirs.Tally(s.id), r.counter)
+	r.mu.Unlock()
 	if _, err := os.Lstat(s.opts.Dirs.Session(s.id)); errors.Is(err, fs.ErrNotExist) {
 		s.Notice("nd7's state folder was deleted, and the record with it; the session goes on confined, and its record begins again with a gap")
 	}
@@ -312,11 +318,13 @@ func (r *recorder) close(end api.EndBody) bool {
 		r.cancel()
 	}()
 	record(r, api.SourceControl, api.KindSessionEnd, end)
-	if r.flush() {
-		return true
-	}
+	written := r.flush()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if written {
+		r.tally.remove()
+		return true
+	}
 	s := r.session
 	if err := client.Spool(s.opts.Dirs.Spool(s.id), api.Batch{Session: s.id, Sender: s.id, Events: r.queue}); err == nil {
 		s.Notice(fmt.Sprintf("the last %d events of %s are not in its record yet; the helper adds them when it next can", len(r.queue), s.id))

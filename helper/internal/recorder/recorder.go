@@ -161,6 +161,16 @@ func (l *Log) write(sender string, events []api.Event) (err error) {
 	return l.writer.Append(batch...)
 }
 
+// LastCounter returns the counter of the last event of sender's that is written.
+func (l *Log) LastCounter(sender string) (counter uint64, err error) {
+	if l.writer == nil {
+		if l.writer, err = l.notary.Open(l.dir); err != nil {
+			return 0, err
+		}
+	}
+	return l.writer.LastCounter(sender), nil
+}
+
 // Sign signs the frames that were written while there was no key.
 func (l *Log) Sign() (err error) {
 	if l.writer != nil {

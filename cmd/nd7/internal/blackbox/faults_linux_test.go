@@ -120,6 +120,7 @@ func TestFaultsSupervisorKilled(t *testing.T) {
 			helper := s.helperPID()
 			if withHelper {
 				s.stopHelper()
+				s.ok(promptHook("lost") + promptHook("lost too"))
 			}
 			s.check(s.run.cmd.Process.Kill())
 			s.eventually("the daemon's end", func() bool { return !s.lingers("lock") })
@@ -131,6 +132,9 @@ func TestFaultsSupervisorKilled(t *testing.T) {
 			}
 			s.awaitSealed(s.id, "interrupted")
 			s.equal(s.prompted(s.id), "before")
+			if gaps := s.frames(s.id, "gap"); withHelper && (len(gaps) != 1 || gaps[0].Body.Events < 2) {
+				t.Errorf("no gap counts the two prompts that were never sent: %+v", gaps)
+			}
 			s.eventually("the sockets to be cleared away", func() bool { return s.sh("ls "+stateFolder+"/run") == "" })
 		})
 	}

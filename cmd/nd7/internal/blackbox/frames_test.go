@@ -17,7 +17,7 @@ type frame struct {
 		Command                      json.RawMessage
 		ToolName                     string `json:"tool_name"`
 		Quiet                        bool
-		Bytes                        int
+		Bytes, Events                int
 	}
 }
 
