@@ -2,6 +2,8 @@ package blackbox
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -261,18 +263,30 @@ func TestSecretPromptShowsNothing(t *testing.T) {
 	b.omits(term.expect("Stored TYPED"), "typed-value")
 }
 
-// BenchmarkSwap times requests on one kept connection, with the swap and through a plain tunnel.
+// BenchmarkSwap times requests on a kept connection, with the swap and through a
+// plain tunnel. The two take turns, and each figure is that of the median turn.
 func BenchmarkSwap(bench *testing.B) {
+	const turn = 250
 	b, site := newSecretBox(bench, "")
-	for name, flags := range map[string]string{"swapped": "--secret API_TOKEN", "tunnel": "--host " + site.host} {
-		bench.Run(name, func(bench *testing.B) {
-			s := b.in(bench).start(flags)
-			s.ok(site.call("", "/warm"))
-			bench.ResetTimer()
-			s.ok(site.call("-o /dev/null", fmt.Sprintf("/[1-%d]", bench.N)))
-			bench.StopTimer()
-		})
+	sessions := [2]session{b.start("--secret API_TOKEN"), b.start("--host " + site.host)}
+	var times [2][]float64
+	for bench.Loop() {
+		for i, s := range sessions {
+			// Curl's own clock leaves out its start, and the first request has the handshakes.
+			lines := strings.Fields(s.ok(site.call(`-o /dev/null -w '%{time_total}\n'`, fmt.Sprintf("/[0-%d]", turn))))
+			var sum float64
+			for _, line := range lines[1:] {
+				seconds, err := strconv.ParseFloat(line, 64)
+				b.check(err)
+				sum += seconds
+			}
+			times[i] = append(times[i], sum*1e6/turn)
+		}
 	}
+	median := func(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
+	bench.ReportMetric(0, "ns/op")
+	bench.ReportMetric(median(times[0]), "swapped-µs")
+	bench.ReportMetric(median(times[1]), "tunnel-µs")
 }
 
 func (t *terminal) echoIsOff() bool {
