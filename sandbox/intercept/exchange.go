@@ -28,9 +28,10 @@ type exchange struct {
 	stream *stream
 	values map[string]string // by placeholder
 	hidden mask
-	// report has the status recorded, now or once the answer has left.
-	report func(status int, now bool)
-	whole  bool // the answer is short, and goes in one write
+	proxy  httputil.ReverseProxy
+	// report has answered recorded, once.
+	answered interlink.Answer
+	report   func()
 }
 
 func (in *interceptor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -46,30 +47,22 @@ func (in *interceptor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	x := &exchange{ResponseWriter: w, stream: s}
 	err = x.load(r.Context(), in.values, verdict)
-	answer := interlink.Answer{Exchange: verdict.Exchange, Unsent: err != nil}
-	report := sync.OnceFunc(func() { _, _ = call(context.Background(), in, interlink.Answered, answer) }) // if not, the session's end records it
-	defer report()
+	x.answered = interlink.Answer{Exchange: verdict.Exchange, Unsent: err != nil}
+	x.report = sync.OnceFunc(func() { _, _ = call(context.Background(), in, interlink.Answered, x.answered) }) // if not, the session's end records it
+	defer context.AfterFunc(r.Context(), x.report)                                                             // which ends as the answer leaves
 	if err != nil {
+		x.report()
 		refuse(w, err, host, nil)
 		return
 	}
-	x.report = func(status int, now bool) {
-		if answer.Status = status; now {
-			report()
-		}
-	}
-
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
 	w.Header()["Content-Type"] = nil                     // not guessed, if the host gives none
 	defer func() { x.hidden.header(w.Header()) }()       // the trailers
-	(&httputil.ReverseProxy{
-		Transport: in.transport, Rewrite: x.rewrite, ModifyResponse: x.answer,
-		FlushInterval: flushEvery, BufferPool: buffers{}, ErrorLog: in.quiet,
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { report(); refuse(w, err, host, x.hidden) },
-	}).ServeHTTP(x, r)
-	if x.whole {
-		_ = http.NewResponseController(w).Flush() // the client may have gone
+	x.proxy = httputil.ReverseProxy{
+		Transport: in.transport, Rewrite: x.rewrite, ModifyResponse: x.answer, BufferPool: buffers{}, ErrorLog: in.quiet,
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { x.report(); refuse(w, err, host, x.hidden) },
 	}
+	x.proxy.ServeHTTP(x, r)
 }
 
 // load gets the values to spend, and the mask of all that the host may know.
@@ -93,6 +86,9 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	origin := x.stream.origin()
 	r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host = origin.Scheme, origin.Host, origin.Host
 	r.Out.URL.User, r.Out.URL.RawQuery = nil, r.In.URL.RawQuery
+	if isWebSocket(r.Out.Header) {
+		r.Out = r.Out.WithContext(context.WithValue(r.Out.Context(), webSocketKey{}, true))
+	}
 	if x.hidden = append(x.hidden, spend(r.Out.Header, x.values)...); len(x.hidden) == 0 {
 		return
 	}
@@ -106,9 +102,13 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 }
 
 func (x *exchange) answer(res *http.Response) error {
-	x.whole = res.StatusCode != http.StatusSwitchingProtocols && res.ContentLength >= 0 && res.ContentLength <= bufferSize &&
+	// A short answer goes in one write, and is reported after that.
+	whole := res.StatusCode != http.StatusSwitchingProtocols && res.ContentLength >= 0 && res.ContentLength <= bufferSize &&
 		len(res.Trailer) == 0 && res.Header["Content-Encoding"] == nil
-	x.report(res.StatusCode, !x.whole)
+	if x.answered.Status = res.StatusCode; !whole {
+		x.report()
+		x.proxy.FlushInterval = flushEvery
+	}
 	res.Header.Del("Alt-Svc") // it would lead the client around the proxy, to nowhere
 	if len(x.hidden) == 0 {
 		return nil
@@ -125,7 +125,7 @@ func (x *exchange) answer(res *http.Response) error {
 	if res.Request.Method == http.MethodHead || res.ContentLength == 0 || res.StatusCode == http.StatusNotModified || res.StatusCode == http.StatusNoContent {
 		return nil
 	}
-	if x.whole {
+	if whole {
 		return x.maskWhole(res)
 	}
 	body := io.Reader(res.Body)

@@ -10,18 +10,14 @@ package intercept
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"runtime"
-	"strings"
-	"sync"
 	"time"
 
 	"nd7/helper/api"
@@ -92,41 +88,9 @@ func serve(control io.ReadWriteCloser, streams net.Listener, keys KeyStore) {
 	}
 }
 
-// newTransport reaches hosts through the session's proxy, which checks their addresses and records them.
-func (in *interceptor) newTransport() *http.Transport {
-	roots := sync.OnceValue(func() *x509.CertPool { // slow, so it waits for the first host
-		pool, err := x509.SystemCertPool()
-		if err != nil {
-			pool = x509.NewCertPool()
-		}
-		pool.AppendCertsFromPEM(in.settings.Roots)
-		return pool
-	})
-	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
-	setRoots := sync.OnceFunc(func() { config.RootCAs = roots() })
-	return &http.Transport{
-		Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: "supervisor"}),
-		DialContext: func(context.Context, string, string) (net.Conn, error) {
-			setRoots()
-			return dial(in.settings.ProxySocket)
-		},
-		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, res *http.Response) error {
-			if res.StatusCode == http.StatusOK {
-				return nil
-			}
-			text, _ := io.ReadAll(io.LimitReader(res.Body, maxHead))
-			return &refusal{res.StatusCode, strings.TrimSpace(string(text))}
-		},
-		TLSClientConfig: config, TLSHandshakeTimeout: headTimeout, ForceAttemptHTTP2: true,
-		DisableCompression: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: idleTimeout,
-		ExpectContinueTimeout: time.Second, MaxResponseHeaderBytes: 4 * maxHead,
-		ReadBufferSize: 32 << 10, WriteBufferSize: 32 << 10,
-	}
-}
-
-func dial(socket string) (conn net.Conn, err error) {
+func dial(socket string) (conn *net.UnixConn, err error) {
 	err = paths.WithSocket(socket, func(name string) (err error) {
-		conn, err = net.Dial("unix", name)
+		conn, err = net.DialUnix("unix", nil, &net.UnixAddr{Name: name})
 		return err
 	})
 	return conn, err

@@ -2,10 +2,12 @@ package intercept
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -19,10 +21,24 @@ const tlsHandshake = 22 // the first byte of a ClientHello
 type stream struct {
 	net.Conn
 	interlink.Stream
-	in *bufio.Reader
+	in   *bufio.Reader
+	link net.Conn // to the supervisor; it is Conn too, unless that has lent the client's socket
 }
 
 func (s *stream) Read(p []byte) (int, error) { return s.in.Read(p) }
+
+// CloseWrite lets net/http end an answer before it resets a client that is still sending.
+func (s *stream) CloseWrite() error {
+	if socket, ok := s.Conn.(*net.TCPConn); ok {
+		return socket.CloseWrite()
+	}
+	return nil
+}
+
+func (s *stream) Close() error {
+	defer s.link.Close()
+	return s.Conn.Close()
+}
 
 type streamKey struct{}
 
@@ -55,29 +71,50 @@ func (in *interceptor) serveStreams(l net.Listener) {
 			time.Sleep(20 * time.Millisecond) // out of descriptors, which passes
 		default:
 			go func() {
-				if client, err := in.open(conn); err == nil {
-					q.ready <- client
+				s := &stream{Conn: conn, link: conn}
+				if err := s.open(conn.(*net.UnixConn)); err == nil {
+					q.ready <- in.unwrap(s)
 				} else {
-					conn.Close()
+					s.Close()
 				}
 			}()
 		}
 	}
 }
 
-// open reads as far as it must to tell TLS from plain HTTP.
-func (in *interceptor) open(conn net.Conn) (net.Conn, error) {
-	s := &stream{Conn: conn, in: bufio.NewReaderSize(conn, 32<<10)}
-	_ = conn.SetReadDeadline(time.Now().Add(headTimeout))
+// open reads what the stream is for, and as far as the client's first byte.
+func (s *stream) open(link *net.UnixConn) error {
+	from := &interlink.Borrower{Link: link}
+	s.in = bufio.NewReaderSize(from, bufferSize)
+	_ = link.SetReadDeadline(time.Now().Add(headTimeout))
 	line, err := s.in.ReadSlice('\n')
 	if err == nil {
 		err = json.Unmarshal(line, &s.Stream)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = s.in.Peek(1)
 	}
-	if first, err := s.in.Peek(1); err != nil || first[0] != tlsHandshake {
-		return s, err
+	if err != nil {
+		return err
+	}
+	// The link has all that was read before the loan, or else all that there will be.
+	early := make([]byte, s.in.Buffered())
+	_, _ = s.in.Read(early)
+	if from.Socket != nil {
+		s.Conn = from.Socket
+		more, err := io.ReadAll(link)
+		if early = append(early, more...); err != nil {
+			return err
+		}
+	}
+	s.in.Reset(io.MultiReader(bytes.NewReader(early), s.Conn))
+	return nil
+}
+
+// unwrap returns what carries the stream's plain HTTP.
+func (in *interceptor) unwrap(s *stream) net.Conn {
+	if first, _ := s.in.Peek(1); first[0] != tlsHandshake {
+		return s
 	}
 	s.Secure = true
 	return tls.Server(s, &tls.Config{
@@ -88,5 +125,5 @@ func (in *interceptor) open(conn net.Conn) (net.Conn, error) {
 			}
 			return in.authority.certify(s.Host)
 		},
-	}), nil
+	})
 }

@@ -77,6 +77,11 @@ func (in *inspector) Open(q policy.Query, secure bool) (net.Conn, func() bool, e
 	return c, c.stillAllowed, nil
 }
 
+// Uncounted implements proxy.Inspector.
+func (in *inspector) Uncounted(q policy.Query) {
+	in.session.Lost("the bytes of a connection to " + q.Rule().Target + " were not counted, since the process that inspected it has ended")
+}
+
 func (c *inspected) Close() error {
 	c.inspector.mu.Lock()
 	delete(c.inspector.streams, c.id)

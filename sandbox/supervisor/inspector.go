@@ -217,6 +217,7 @@ func (in *inspector) close() {
 	for start := time.Now(); in.awaitsAnswers() && time.Since(start) < time.Second; {
 		time.Sleep(time.Millisecond)
 	}
+	in.session.connections.await() // it has their counts
 	in.startMu.Lock()
 	in.closed = true
 	in.child.stop()

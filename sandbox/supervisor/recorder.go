@@ -25,6 +25,8 @@ const (
 
 	// denialPause lets a flood of denials gather into batches, which cost far less.
 	denialPause = 2 * time.Millisecond
+	// requestPause does so for a run of HTTP requests. Any other event, or a flush, ends it.
+	requestPause = 10 * time.Millisecond
 
 	// helperPatience is how long anything waits for the helper before it goes on without.
 	helperPatience = 3 * time.Second
@@ -42,6 +44,7 @@ type recorder struct {
 	ctx      context.Context // ends when the record is closed
 	cancel   context.CancelFunc
 	wake     chan struct{}
+	hurry    chan struct{} // ends a requestPause
 	firstTry chan struct{} // closed when the first attempt to register is over
 	mending  sync.Mutex    // keeps ctx from ending while the socket is made again
 
@@ -59,7 +62,7 @@ type recorder struct {
 }
 
 func newRecorder(s *session) *recorder {
-	r := &recorder{session: s, wake: make(chan struct{}, 1), firstTry: make(chan struct{}), progress: make(chan struct{})}
+	r := &recorder{session: s, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), firstTry: make(chan struct{}), progress: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.tally.open(s.opts.Dirs.Tally(s.id), 0)
 	return r
@@ -103,13 +106,15 @@ func (r *recorder) noteLoss() {
 func (r *recorder) push(source, kind string, body json.RawMessage) {
 	r.counter++
 	r.queue = append(r.queue, api.Event{Counter: r.counter, TS: time.Now().UnixNano(), Source: source, Kind: kind, Body: body})
-	r.bytes += len(body)
-	r.nudge()
+	if r.bytes += len(body); kind != api.KindHTTP {
+		nudge(r.hurry)
+	}
+	nudge(r.wake)
 }
 
-func (r *recorder) nudge() {
+func nudge(waiter chan<- struct{}) {
 	select {
-	case r.wake <- struct{}{}:
+	case waiter <- struct{}{}:
 	default:
 	}
 }
@@ -180,6 +185,11 @@ func (r *recorder) attachAndSend(again bool, attached func()) error {
 			r.acknowledge(len(batch.Events))
 			if last := batch.Events[len(batch.Events)-1]; last.Kind == api.KindDenial && len(batch.Events) < batchEvents {
 				time.Sleep(denialPause)
+			} else if last.Kind == api.KindHTTP && len(batch.Events) < batchEvents {
+				select {
+				case <-r.hurry:
+				case <-time.After(requestPause):
+				}
 			}
 		}
 		select {
@@ -238,7 +248,7 @@ func (r *recorder) acknowledge(n int) {
 		r.noteLoss()
 	}
 	if len(r.queue) > 0 {
-		r.nudge()
+		nudge(r.wake)
 	}
 	close(r.progress)
 	r.progress = make(chan struct{})
@@ -286,6 +296,7 @@ func (r *recorder) flush() bool {
 		}
 		progress, patience := r.progress, helperPatience+time.Duration(len(r.queue[0].Body)>>20)*100*time.Millisecond
 		r.mu.Unlock()
+		nudge(r.hurry)
 		err := r.await(progress, patience)
 		if r.mu.Lock(); err != nil && progress == r.progress {
 			r.holdUp(err)

@@ -18,7 +18,8 @@ import (
 const Flag = "--intercept"
 
 // StreamFD is the listener on which each connection is a Stream, as a line of
-// JSON, and then a client's own bytes.
+// JSON, and then a client's own bytes. If the client's socket is lent with the
+// first of those, the rest come from that.
 const StreamFD = 3
 
 // The calls.

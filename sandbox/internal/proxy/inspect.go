@@ -16,6 +16,8 @@ type Inspector interface {
 	// Open connects to it. With secure, a plain request goes on over TLS.
 	// stillAllowed reports whether all that has passed would pass now.
 	Open(q policy.Query, secure bool) (conn net.Conn, stillAllowed func() bool, err error)
+	// Uncounted is told that it has ended without the count of a socket that it was lent.
+	Uncounted(q policy.Query)
 }
 
 func (u *Upstream) needsInspector() bool {

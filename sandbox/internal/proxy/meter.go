@@ -4,6 +4,8 @@ import (
 	"io"
 	"net"
 	"sync"
+
+	"nd7/sandbox/internal/interlink"
 )
 
 // A meter counts a connection's bytes, and reports them once it is closed and
@@ -19,17 +21,17 @@ type meter struct {
 	closed         bool
 }
 
-func (m *meter) count(total *int64, move func() (int64, error)) (int64, error) {
+// add counts what move has carried.
+func (m *meter) add(move func() interlink.Count) {
 	m.mu.Lock()
 	m.busy++
 	m.mu.Unlock()
-	n, err := move()
+	moved := move()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	*total += n
+	m.sent, m.received = m.sent+moved.Sent, m.received+moved.Received
 	m.busy--
 	m.report()
-	return n, err
 }
 
 // report is called with mu held.
@@ -40,22 +42,24 @@ func (m *meter) report() {
 	}
 }
 
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.count(&m.received, func() (int64, error) { n, err := m.Conn.Read(p); return int64(n), err })
-	return int(n), err
+func (m *meter) Read(p []byte) (n int, err error) {
+	m.add(func() interlink.Count { n, err = m.Conn.Read(p); return interlink.Count{Received: int64(n)} })
+	return n, err
 }
 
-func (m *meter) Write(p []byte) (int, error) {
-	n, err := m.count(&m.sent, func() (int64, error) { n, err := m.Conn.Write(p); return int64(n), err })
-	return int(n), err
+func (m *meter) Write(p []byte) (n int, err error) {
+	m.add(func() interlink.Count { n, err = m.Conn.Write(p); return interlink.Count{Sent: int64(n)} })
+	return n, err
 }
 
-func (m *meter) ReadFrom(r io.Reader) (int64, error) {
-	return m.count(&m.sent, func() (int64, error) { return io.Copy(m.Conn, r) })
+func (m *meter) ReadFrom(r io.Reader) (n int64, err error) {
+	m.add(func() interlink.Count { n, err = io.Copy(m.Conn, r); return interlink.Count{Sent: n} })
+	return n, err
 }
 
-func (m *meter) WriteTo(w io.Writer) (int64, error) {
-	return m.count(&m.received, func() (int64, error) { return io.Copy(w, m.Conn) })
+func (m *meter) WriteTo(w io.Writer) (n int64, err error) {
+	m.add(func() interlink.Count { n, err = io.Copy(w, m.Conn); return interlink.Count{Received: n} })
+	return n, err
 }
 
 func (m *meter) CloseWrite() error { return closeWrite(m.Conn) }

@@ -25,10 +25,13 @@ func (u *Upstream) relay(client source) {
 		reset(client.conn)
 		return
 	}
+	if u.lendClient(client) {
+		return
+	}
 	// The host's side is copied from the start, since some servers speak first.
 	join(client.conn, u.conn, func() error {
 		defer u.sent.Store(true)
-		if err := u.passOpening(client); err != nil {
+		if err := u.passOpening(u.conn, client); err != nil {
 			u.Close()
 			linger(client.conn)
 			return err
@@ -39,7 +42,7 @@ func (u *Upstream) relay(client source) {
 
 // passOpening sends on the client's first bytes if they pass. What it leaves
 // unread needs no check.
-func (u *Upstream) passOpening(client source) error {
+func (u *Upstream) passOpening(to io.Writer, client source) error {
 	if u.query.Kind == policy.Port {
 		return nil
 	}
@@ -51,13 +54,13 @@ func (u *Upstream) passOpening(client source) error {
 	// version. Off the web's port, such bytes may well be another protocol's.
 	if recordChangeCipher <= first[0] && first[0] <= recordHeartbeat {
 		if first, _ = client.Peek(2); u.query.Port == 443 || len(first) < 2 || first[1] == 3 {
-			return u.passHello(client)
+			return u.passHello(to, client)
 		}
 	}
-	return u.passRequest(client)
+	return u.passRequest(to, client)
 }
 
-func (u *Upstream) passHello(client source) error {
+func (u *Upstream) passHello(to io.Writer, client source) error {
 	var records bytes.Buffer
 	var names []string
 	err := client.within(u.proxy.headTimeout, func() (err error) {
@@ -68,13 +71,13 @@ func (u *Upstream) passHello(client source) error {
 		tell(client.conn, []byte(accessDenied))
 		return err
 	}
-	return copyAll(u.conn, &records)
+	return copyAll(to, &records)
 }
 
 // passRequest checks the first request if the first line is HTTP's. That shows
 // only at the line's end, which another protocol may never send, so the line's
 // pieces go on as they come. No server acts on them without the rest.
-func (u *Upstream) passRequest(client source) error {
+func (u *Upstream) passRequest(to io.Writer, client source) error {
 	var seen []byte
 	for {
 		if _, err := client.Peek(1); err != nil {
@@ -89,16 +92,16 @@ func (u *Upstream) passRequest(client source) error {
 		case len(words) > 0 && (!isToken(words[0]) || len(words[0]) > 32), whole && !bytes.Contains(line, []byte("HTTP/")):
 			return nil
 		case whole || len(seen) > maxHead:
-			return u.passHead(client, seen[:sent])
+			return u.passHead(to, client, seen[:sent])
 		}
-		if err := copyExactly(u.conn, client, int64(len(piece))); err != nil {
+		if err := copyExactly(to, client, int64(len(piece))); err != nil {
 			return err
 		}
 	}
 }
 
 // passHead reads the rest of the head that began with seen, which has gone on already.
-func (u *Upstream) passHead(client source, seen []byte) error {
+func (u *Upstream) passHead(to io.Writer, client source, seen []byte) error {
 	var rest bytes.Buffer
 	var names []string
 	err := client.within(u.proxy.headTimeout, func() error {
@@ -112,7 +115,7 @@ func (u *Upstream) passHead(client source, seen []byte) error {
 		tell(client.conn, response(err))
 		return err
 	}
-	return copyAll(u.conn, &rest)
+	return copyAll(to, &rest)
 }
 
 // hostNames returns each name by which a server might route the request h.

@@ -13,8 +13,8 @@
 // ClientHello, or a tunnel's second request, is the allowed server's to judge.
 //
 // For a host that has a secret or a rule for methods or paths, an Inspector
-// takes the server's place in step 2, and its own connections then take all four
-// steps (inspect.go).
+// takes the server's place in step 2, and its own connections then take the first
+// three steps (inspect.go). It is lent the sockets at both ends (loan.go).
 package proxy
 
 import (

@@ -15,6 +15,8 @@ import (
 // maxRawName is how much of a malformed name the gate is told.
 const maxRawName = 300
 
+const established = "HTTP/1.1 200 Connection established\r\n\r\n"
+
 // Serve takes CONNECT and plain HTTP requests from l, until it is closed.
 func (p *Proxy) Serve(l net.Listener) {
 	for {
@@ -42,7 +44,9 @@ func (p *Proxy) take(conn net.Conn, by door) {
 func (p *Proxy) serve(conn net.Conn, by door) {
 	defer p.clientSlots.release()
 	defer conn.Close()
-	defer context.AfterFunc(p.ctx, func() { reset(conn) })()
+	if by != inspectorDoor { // which has yet to say what a cut socket carried
+		defer context.AfterFunc(p.ctx, func() { reset(conn) })()
+	}
 	client := newSource(conn)
 	for again := true; again; {
 		// A kept connection that stays idle is closed without a word.
@@ -87,7 +91,10 @@ func (p *Proxy) serveRequest(client source, by door) (again bool, err error) {
 	if r.method != "CONNECT" {
 		return u.forward(client, &r)
 	}
-	if _, err := io.WriteString(client.conn, "HTTP/1.1 200 Connection established\r\n\r\n"); err == nil {
+	if u.lendHost(client.conn) {
+		return false, nil
+	}
+	if _, err := io.WriteString(client.conn, established); err == nil {
 		u.relay(client)
 	}
 	return false, nil

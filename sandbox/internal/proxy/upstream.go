@@ -25,6 +25,8 @@ type Upstream struct {
 	route route
 	// stillAllowed is set if conn leads to the inspector.
 	stillAllowed func() bool
+	// sever is set while a socket is lent to the inspector. The proxy's mu guards it.
+	sever func()
 	// sent is set once the client has no more to send.
 	sent atomic.Bool
 }
@@ -143,6 +145,9 @@ func (u *Upstream) attach(client net.Conn) bool {
 func (u *Upstream) cut() {
 	u.proxy.mu.Lock()
 	defer u.proxy.mu.Unlock()
+	if u.sever != nil {
+		u.sever()
+	}
 	if client := u.unlist(); client != nil {
 		reset(client)
 	}

@@ -46,6 +46,9 @@ func TestSecretIsSpentAndNeverSeen(t *testing.T) {
 	b.equal(b.sh("grep -rl real-token ~/.local/state/nd7 | grep -v /keys/ || true"), "")
 	b.omits(b.sh("nd7 secret list; nd7 secret list --json"), "real-token")
 	b.contains(b.sh("nd7 show --json last"), `"host":"`+site.host+`","method":"GET","path":"/away","status":302,"secrets":["API_TOKEN"]`)
+	// The last of the interceptor's connections was open until the end.
+	b.equal(b.sh(`nd7 show --json last | grep '"kind":"connect"' | grep -v -e '"open":true' -e '"bytes_sent":.*"bytes_received":' || true`), "")
+	b.equal(fmt.Sprint(len(b.frames("last", "gap"))), "0")
 	b.omits(b.sh(inside("--secret API_TOKEN", `echo "$API_TOKEN"`)), placeholder)
 	b.equal(b.sh(inside("", `echo "$API_TOKEN"`)), "")
 	b.equal(b.sh("ls ~/.local/state/nd7/run"), "")
@@ -273,7 +276,7 @@ func BenchmarkSwap(bench *testing.B) {
 	for bench.Loop() {
 		for i, s := range sessions {
 			// Curl's own clock leaves out its start, and the first request has the handshakes.
-			lines := strings.Fields(s.ok(site.call(`-o /dev/null -w '%{time_total}\n'`, fmt.Sprintf("/[0-%d]", turn))))
+			lines := strings.Fields(s.ok(site.call(`-w '%{stderr}%{time_total}\n'`, fmt.Sprintf("/[0-%d]", turn)) + " 2>&1 >/dev/null"))
 			var sum float64
 			for _, line := range lines[1:] {
 				seconds, err := strconv.ParseFloat(line, 64)
