@@ -16,37 +16,46 @@ const (
 	tarball = "nd7-" + version + "-linux-" + runtime.GOARCH + ".tar.gz"
 )
 
-var linuxOnce = sync.OnceValue(func() release { return runRelease(standIn(), nil) })
+// Compressing as a release does would take half the time of all these tests.
+var linuxOnce = sync.OnceValue(func() release { return runRelease(standIn("gzip"), []string{"DPKG_DEB_COMPRESSOR_LEVEL=0"}) })
 
 func linuxRelease(t *testing.T) release {
 	tool(t, "dpkg-deb")
 	return linuxOnce().passed(t)
 }
 
-// unpackDeb returns the folder that stands for /usr.
-func unpackDeb(t *testing.T) string {
-	root := newFolder()
-	output(t, exec.Command("dpkg-deb", "--extract", linuxRelease(t).out+"/"+deb, root))
-	return root + "/usr"
+// unpacked holds both packages' files, which no test changes.
+var unpacked struct {
+	once       sync.Once
+	usr, local string
 }
 
-// unpackTarball returns the folder that stands for /usr/local.
-func unpackTarball(t *testing.T) string {
-	prefix := newFolder()
-	output(t, exec.Command("tar", "-xzf", linuxRelease(t).out+"/"+tarball, "-C", prefix, "--strip-components=1"))
-	return prefix
+// unpack returns the folders that stand for the .deb's /usr and the tarball's /usr/local.
+func unpack(t *testing.T) (usr, local string) {
+	out := linuxRelease(t).out
+	unpacked.once.Do(func() {
+		root, prefix := newFolder(), newFolder()
+		output(t, exec.Command("dpkg-deb", "--extract", out+"/"+deb, root))
+		output(t, exec.Command("tar", "-xzf", out+"/"+tarball, "-C", prefix, "--strip-components=1"))
+		unpacked.usr, unpacked.local = root+"/usr", prefix
+	})
+	if unpacked.usr == "" {
+		t.Fatal("the packages could not be unpacked")
+	}
+	return unpacked.usr, unpacked.local
 }
 
 func TestPackagesRunASession(t *testing.T) {
 	t.Parallel()
 	same(t, "results", names(linuxRelease(t).out), tarball, deb)
-	usr, links := unpackDeb(t), newFolder()
+	usr, local := unpack(t)
+	links := newFolder()
 	must(os.Symlink(usr+"/bin/nd7", links+"/nd7"))
 	for name, nd7 := range map[string]string{
 		"the .deb's program":  usr + "/lib/nd7/nd7",
 		"the .deb's link":     usr + "/bin/nd7",
 		"a link to that link": links + "/nd7",
-		"the tarball's link":  unpackTarball(t) + "/bin/nd7",
+		"the tarball's link":  local + "/bin/nd7",
 	} {
 		t.Run(name, func(t *testing.T) { runSession(t, nd7) })
 	}

@@ -35,9 +35,10 @@ func validate(t *testing.T, validator string, args ...string) {
 
 func TestInstalledFiles(t *testing.T) {
 	t.Parallel()
+	usr, local := unpack(t)
 	for _, p := range []struct{ name, dir, prefix, zsh string }{
-		{"deb", unpackDeb(t), "/usr", "vendor-completions"},
-		{"tarball", unpackTarball(t), "/usr/local", "site-functions"},
+		{"deb", usr, "/usr", "vendor-completions"},
+		{"tarball", local, "/usr/local", "site-functions"},
 	} {
 		t.Run(p.name+"/unit", func(t *testing.T) { checkUnit(t, p.dir, p.prefix) })
 		t.Run(p.name+"/AppArmor", func(t *testing.T) { checkProfile(t, p.dir, p.prefix) })

@@ -2,7 +2,6 @@ package packaging
 
 import (
 	"errors"
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -23,17 +22,7 @@ var programs = []string{"nd7", "nd7-exec", "nd7-helper", "nd7-menu"}
 // scratch holds what tests share. Its name has a space, and so has every path in it.
 var scratch string
 
-// tools are the parts that this binary plays when its first argument names one.
-var tools = map[string]func(args []string) error{}
-
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && tools[os.Args[1]] != nil {
-		if err := tools[os.Args[1]](os.Args[2:]); err != nil {
-			fmt.Fprintln(os.Stderr, os.Args[1]+":", err)
-			os.Exit(1)
-		}
-		return
-	}
 	scratch = ok(os.MkdirTemp("", "nd7 packaging "))
 	defer os.RemoveAll(scratch)
 	m.Run()

@@ -6,64 +6,11 @@ import (
 	"debug/buildinfo"
 	"debug/macho"
 	"encoding/binary"
-	"errors"
 	"os"
-	"slices"
+	"os/exec"
 	"strings"
 	"testing"
-
-	gomacho "github.com/blacktop/go-macho"
-	"github.com/blacktop/go-macho/pkg/codesign"
-	cstypes "github.com/blacktop/go-macho/pkg/codesign/types"
 )
-
-func init() {
-	tools["lipo"] = func(args []string) error { return join(after(args, "-output"), args[3:]) }
-	tools["codesign"] = signAdHoc
-}
-
-func join(universal string, thin []string) error {
-	fat, err := gomacho.CreateFat(universal, thin...)
-	if err != nil {
-		return err
-	}
-	return fat.Close()
-}
-
-// signAdHoc signs each CPU's code as codesign's arguments ask. Of a bundle it
-// signs the main program, and does not seal the resources.
-func signAdHoc(args []string) error {
-	file, id := args[len(args)-1], after(args, "--identifier")
-	if strings.HasSuffix(file, ".app") {
-		file, id = file+"/Contents/MacOS/nd7-menu", "dev.nd7.app"
-	}
-	flags := cstypes.ADHOC
-	if after(args, "--options") == "runtime" {
-		flags |= cstypes.RUNTIME
-	}
-	universal := []byte(read(file))
-	fat, err := gomacho.NewFatFile(bytes.NewReader(universal))
-	if err != nil {
-		return err
-	}
-	var thin []string
-	for _, arch := range fat.Arches {
-		var saved bytes.Buffer
-		if err := errors.Join(arch.CodeSign(&codesign.Config{ID: id, Flags: flags}), arch.SaveBuffer(&saved)); err != nil {
-			return err
-		}
-		// go-macho drops the padding that Go leaves between segments, so only the
-		// header and the last segment, which signing changes, are taken from it.
-		const headerSize = 32
-		header, last := headerSize+arch.SizeCommands, arch.Segment("__LINKEDIT")
-		image := slices.Concat(saved.Bytes()[:header], universal[arch.Offset:][header:last.Offset], saved.Bytes()[saved.Len()-int(last.Filesz):])
-		name := file + "." + arch.CPU.String()
-		write(name, string(image))
-		defer os.Remove(name)
-		thin = append(thin, name)
-	}
-	return join(file, thin)
-}
 
 // A signature is what a code directory says, read without the library that wrote it.
 type signature struct {
@@ -100,7 +47,9 @@ func TestRealProgramsAreUniversalAndHardened(t *testing.T) {
 	}
 	t.Parallel()
 	tool(t, "zip")
-	r := macRelease([]string{"MACHO=" + ok(os.Executable()), "REAL_GO=" + tool(t, "go")}).passed(t)
+	machotool := newFolder() + "/machotool"
+	output(t, exec.Command("go", "build", "-tags", "nd7long", "-o", machotool, "./internal/machotool"))
+	r := macRelease([]string{"MACHO=" + machotool, "REAL_GO=" + tool(t, "go")}).passed(t)
 	const adHoc, hardenedRuntime = 0x2, 0x10000
 	for i, id := range []string{"dev.nd7.cli", "dev.nd7.exec", "dev.nd7.helper", "dev.nd7.app"} {
 		file := []byte(read(r.out, "nd7.app/Contents/MacOS", programs[i]))

@@ -40,7 +40,7 @@ fill packaging/linux/debian/control DEBIAN_VERSION="$(tr - '~' <<<"$version")" A
 put 644 "$deb/DEBIAN/triggers" <packaging/linux/debian/triggers
 put 755 "$deb/DEBIAN/postinst" <packaging/linux/debian/postinst
 put 755 "$deb/DEBIAN/postrm" <packaging/linux/debian/postrm
-dpkg-deb --root-owner-group -Zgzip -z6 --build "$deb" "$made/nd7_${version}_$arch.deb" >/dev/null
+dpkg-deb --root-owner-group -Zgzip -z"${DPKG_DEB_COMPRESSOR_LEVEL:-6}" --build "$deb" "$made/nd7_${version}_$arch.deb" >/dev/null
 
 # It holds no folders, so that unpacking it changes none of those in /usr/local.
 step "making the tarball"

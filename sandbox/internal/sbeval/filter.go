@@ -156,8 +156,8 @@ func nameMatcher(form, s string) (matcher, error) {
 	case "-prefix":
 		return func(r *Request) bool { return strings.HasPrefix(r.Name, s) }, nil
 	case "-regex":
-		re, err := compileRegex("s", s)
-		return func(r *Request) bool { return re.MatchString(r.Name) }, err
+		matches, err := compileRegex("s", s)
+		return func(r *Request) bool { return matches(r.Name) }, err
 	}
 	return func(r *Request) bool { return r.Name == s }, nil
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"path"
 	"regexp"
+	"regexp/syntax"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -55,14 +57,14 @@ func pathStarts(s string) (matcher, error) {
 }
 
 func pathLike(s string) (matcher, error) {
-	re, err := compileRegex("is", s)
-	return func(r *Request) bool { return r.Path != "" && re.MatchString(r.Path) }, err
+	matches, err := compileRegex("is", s)
+	return func(r *Request) bool { return r.Path != "" && matches(r.Path) }, err
 }
 
 // compileRegex takes only what Apple's engine is known to have: ASCII literals,
 // escaped punctuation, . ^ $ | * + ?, plain groups and plain classes. The engine
 // accepts some of the rest and then matches nothing, (?:...) for one.
-func compileRegex(flags, s string) (*regexp.Regexp, error) {
+func compileRegex(flags, s string) (func(string) bool, error) {
 	lacks := errors.New("regex syntax that Apple's engine lacks")
 	if strings.ContainsFunc(s, func(c rune) bool { return c < ' ' || c > '~' }) {
 		return nil, lacks
@@ -96,5 +98,18 @@ func compileRegex(flags, s string) (*regexp.Regexp, error) {
 			repeatable = strings.IndexByte("(|^$", c) < 0
 		}
 	}
-	return regexp.Compile("(?" + flags + ")" + s)
+	s = "(?" + flags + ")" + s
+	if known, ok := regexes.Load(s); ok {
+		return known.(func(string) bool), nil
+	}
+	if _, err := syntax.Parse(s, syntax.Perl); err != nil {
+		return nil, err
+	}
+	re := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(s) })
+	matches := func(text string) bool { return re().MatchString(text) }
+	regexes.Store(s, matches)
+	return matches, nil
 }
+
+// regexes holds each one's matcher, which compiles it at the first use. Profiles repeat a few long ones.
+var regexes sync.Map

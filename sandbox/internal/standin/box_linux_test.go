@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,15 +32,21 @@ func newBox(t *testing.T, settings ...string) *box {
 	home, err := os.MkdirTemp(suitePath(""), "home")
 	b := &box{t, home, []string{"HOME=" + home, "PATH=" + suitePath("bin") + ":" + suitePath("system") + ":/usr/bin:/bin", "SHELL=/bin/bash", "GIT_CONFIG_NOSYSTEM=1"}}
 	b.check(err)
-	for _, s := range settings {
-		b.env = append(b.env, "STANDIN_"+s)
-	}
 	b.write("~/.gitconfig", "[user]\nname = dev\nemail = dev@example.test\n[init]\ndefaultBranch = main\n")
 	b.write("~/project/README", "hello\n")
 	b.write("~/outside/file", "precious\n")
 	b.write("~/.ssh/id", "secret\n")
 	b.sh("git init -q && git add . && git commit -qm first")
 	t.Cleanup(func() { b.try("nd7 helper stop") })
+	probed.once.Do(func() {
+		b.sh("nd7 run true; nd7 helper stop")
+		probed.stamp = b.read(stampFile)
+		b.sh("rm -rf ~/.local ~/.cache")
+	})
+	b.write(stampFile, probed.stamp)
+	for _, s := range settings {
+		b.env = append(b.env, "STANDIN_"+s)
+	}
 	return b
 }
 
@@ -118,8 +124,8 @@ func (b *box) contains(text string, parts ...string) {
 
 func (b *box) eventually(what string, holds func() bool) {
 	b.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for start := time.Now(); !holds(); time.Sleep(20*time.Millisecond + time.Since(start)/4) { // most looks start programs
+		if time.Since(start) > patience {
 			b.Fatalf("waited in vain for %s", what)
 		}
 	}
@@ -168,16 +174,17 @@ type session struct {
 	replies  *json.Decoder
 }
 
-// probed is the stamp of the first session's probes, which spares the later ones theirs.
-var probed atomic.Pointer[string]
+const stampFile = "~/.local/state/nd7/probed"
+
+// probed holds the stamp of one box's probes, which spares the others theirs.
+var probed struct {
+	once  sync.Once
+	stamp string
+}
 
 // start begins a session. When the test ends so does the session, and its chain must verify.
 func (b *box) start(flags string) *session {
 	b.Helper()
-	const stampFile = "~/.local/state/nd7/probed"
-	if stamp := probed.Load(); stamp != nil {
-		b.write(stampFile, *stamp)
-	}
 	s := &session{box: b, run: b.command(context.Background(), "exec nd7 run "+flags+" -- claude --model m 'a prompt' 2>~/stderr")}
 	stdin, steps, err := os.Pipe()
 	b.check(err)
@@ -192,7 +199,6 @@ func (b *box) start(flags string) *session {
 		b.sh("nd7 verify --all")
 	})
 	b.contains(s.next().Told, "nd7 sandbox")
-	probed.Store(new(b.read(stampFile)))
 	s.id = s.ok(own("echo $ND7_SESSION")).Output
 	return s
 }

@@ -80,6 +80,7 @@ func TestNothingRunsWithoutASoundSandbox(t *testing.T) {
 	} {
 		t.Run(settings, func(t *testing.T) {
 			b := newBox(t, strings.Fields(settings)...)
+			b.sh("rm " + stampFile)
 			for range 2 { // a failure is not remembered as a pass
 				b.contains(b.exits(125, "nd7 run -- touch ran"), want)
 			}
@@ -91,7 +92,6 @@ func TestNothingRunsWithoutASoundSandbox(t *testing.T) {
 
 func TestEachRunChecksItsStart(t *testing.T) {
 	b := newBox(t)
-	b.sh("nd7 run true")
 	b.contains(b.exits(125, "STANDIN_codesign=linker nd7 run -- touch ran"), "hardened runtime")
 	b.contains(b.exits(125, "STANDIN_sandbox_exec=broken nd7 run -- touch ran"), "status 65")
 	b.contains(b.exits(125, "sandbox-exec -p '(version 1)(allow default)' nd7 run -- touch ran"), "do not nest")

@@ -1,15 +1,14 @@
 package standin
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
+	"runtime/debug"
 	"syscall"
 	"testing"
 
@@ -34,6 +33,7 @@ func TestMain(m *testing.M) {
 	var err error
 	switch part := parts[filepath.Base(os.Args[0])]; {
 	case part != nil:
+		debug.SetGCPercent(1000) // most live for a few milliseconds
 		err = part(os.Args[1:])
 	case os.Getenv(suiteVariable) == "":
 		err = buildAndIsolate(parts)
@@ -70,9 +70,9 @@ func buildAndIsolate(parts map[string]func([]string) error) error {
 	self, err := os.ReadFile("/proc/self/exe")
 	err = errors.Join(err, os.Setenv(suiteVariable, dir), os.Mkdir(dir+"/system", 0o700), os.WriteFile(dir+"/tests", self, 0o700),
 		os.WriteFile(dir+"/system/"+kernelLog, nil, 0o600),
-		build("bin", "-tags", "nd7standin", "-ldflags", "-s -X nd7/sandbox/sandboxexec.standins="+dir+"/system"),
-		// The same setting must mean nothing to a release, which is built for a test to look into.
-		build("release", "-ldflags", "-s -X nd7/sandbox/sandboxexec.standins="+dir+"/system"))
+		goOnPrograms(nil, io.Discard, "build", "-o", dir+"/bin/", "-tags", "nd7standin", "-gcflags", "-N -l",
+			"-ldflags", "-s -w -X nd7/sandbox/sandboxexec.standins="+dir+"/system"),
+		listSources())
 	for name := range parts {
 		err = errors.Join(err, os.Link(dir+"/tests", dir+"/system/"+name))
 	}
@@ -89,16 +89,11 @@ func buildAndIsolate(parts map[string]func([]string) error) error {
 	})
 }
 
-func build(folder string, flags ...string) error {
-	cmd := exec.Command("go", append(append([]string{"build", "-o", suitePath(folder) + "/"}, flags...), "./cmd/nd7", "./cmd/nd7-exec", "./cmd/nd7-helper")...)
-	cmd.Dir, cmd.Env = module, append(os.Environ(), "CGO_ENABLED=0")
-	if folder == "release" {
-		cmd.Env = append(cmd.Env, "GOOS=darwin", "GOARCH=arm64")
-	}
-	if said, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, said)
-	}
-	return nil
+// goOnPrograms runs the go command on the three programs of a session.
+func goOnPrograms(env []string, stdout io.Writer, args ...string) error {
+	cmd := exec.Command("go", append(args, "./cmd/nd7", "./cmd/nd7-exec", "./cmd/nd7-helper")...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = module, append(append(os.Environ(), "CGO_ENABLED=0"), env...), stdout, os.Stderr
+	return cmd.Run()
 }
 
 // rerun starts the test binary again and waits for it, reaping orphans meanwhile.
@@ -116,6 +111,13 @@ func rerun(attr *syscall.SysProcAttr) error {
 }
 
 func suiteInit() error {
+	// The stand-in for netstat reads /proc/net/tcp, which walks the whole machine's table unless the network has a small one of its own.
+	runtime.LockOSThread()
+	if os.WriteFile("/proc/sys/net/ipv4/tcp_child_ehash_entries", []byte("256"), 0) == nil {
+		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+			return err
+		}
+	}
 	socket, socketErr := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	sockets, rootErr := paths.MakeTempRoot() // named by pids, which are not this namespace's alone
 	loopback, err := unix.NewIfreq("lo")
@@ -130,29 +132,4 @@ func suiteInit() error {
 		return err
 	}
 	return rerun(&syscall.SysProcAttr{Setsid: true})
-}
-
-func TestReleaseHasNoStandIns(t *testing.T) {
-	t.Parallel()
-	// go test notes what a test opens, and would otherwise reuse a result after the product has changed.
-	_ = filepath.WalkDir(module, func(path string, e fs.DirEntry, _ error) error {
-		if path != module && e.IsDir() && strings.HasPrefix(e.Name(), ".") {
-			return fs.SkipDir
-		}
-		return nil
-	})
-	for _, name := range []string{"nd7", "nd7-exec", "nd7-helper"} {
-		for folder, want := range map[string]bool{"bin": true, "release": false} {
-			program, err := os.ReadFile(suitePath(folder + "/" + name))
-			if err != nil {
-				t.Fatal(err)
-			}
-			has := bytes.Contains(program, []byte("standin_linux.go")) || bytes.Contains(program, []byte("tool_standin.go")) ||
-				// The build's flags are noted in the program, after an equals sign.
-				bytes.Count(program, []byte(suitePath("system"))) > bytes.Count(program, []byte("="+suitePath("system")))
-			if has != want {
-				t.Errorf("%s/%s knows of the stand-ins: %v", folder, name, has)
-			}
-		}
-	}
 }
