@@ -72,7 +72,11 @@ func (p *Policy) decideByRules(q Query) Decision {
 }
 
 func (p *Policy) isScratch(q Query) bool {
-	return q.Kind.IsPath() && slices.ContainsFunc(p.Scratch, func(dir string) bool { return Within(q.Target, dir) })
+	return q.Kind.IsPath() && anyHolds(p.Scratch, q.Target)
+}
+
+func anyHolds(roots []string, path string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return Within(path, root) })
 }
 
 func denial(class Class, kind Kind, target, why string) Decision {

@@ -178,3 +178,21 @@ func TestWhichNamesLookSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestNoLinkIsLeftForAnotherProgramToWriteThrough(t *testing.T) {
+	p := sample("write /locks")
+	p.Linkless = []string{"/locks"}
+	for target, allowed := range map[string]bool{
+		"/locks/a": false, "/h/p/.git/index": false, "/h/p/.git/logs": false, "/h/p/a/.git/LOGS/refs/heads/x": false,
+		"/h/p/.git/modules/m/logs/HEAD": false, "/h/p/bare/FETCH_HEAD": false,
+		"/h/p/.git/tA1b2C3": true, "/h/p/bare/main/link": true, "/h/p/logs/HEAD": true, "/t/.git/index": true,
+	} {
+		q := Query{Kind: Write, Target: target, Object: Link, Change: Create, Repos: []Repo{{GitDir: "/h/p/bare"}}}
+		if d := p.Decide(q); d.Allowed != allowed {
+			t.Errorf("making %s: %+v", target, d)
+		}
+		if q.Change = Remove; !p.Decide(q).Allowed {
+			t.Errorf("%s cannot be removed", target)
+		}
+	}
+}

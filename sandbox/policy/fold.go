@@ -46,7 +46,7 @@ func (p *Policy) decideFolded(q Query) Decision {
 	}
 	folded := Policy{
 		Sealed: mapped(p.Sealed, fold), Binaries: mapped(p.Binaries, fold),
-		Scratch: mapped(p.Scratch, p.Fold), Links: mapped(p.Links, p.Fold),
+		Scratch: mapped(p.Scratch, p.Fold), Links: mapped(p.Links, p.Fold), Linkless: mapped(p.Linkless, p.Fold),
 		Guards: mapped(p.Guards, func(g Guard) Guard { g.Path = fold(g.Path); return g }),
 		Entries: mapped(p.Entries, func(e Entry) Entry {
 			if e.Rule.Kind.IsPath() {

@@ -23,7 +23,23 @@ const (
 	whyHook    = "a git hook, which git runs outside the sandbox"
 	whyConfig  = "git config, which can name programs for git to run"
 	whyPointer = "a pointer, which tells git where a repository's config and hooks are"
+	whyThrough = "a link in a git directory, through which git would write outside the sandbox"
 )
+
+var gitFolders = [...]string{"logs", "refs", "reftable", "objects", "info", "lfs", "rr-cache", "rebase-merge", "rebase-apply", "sequencer"}
+
+// GitFolders lists the folders of a git directory in which git writes files by
+// names that can be foreseen. No link may be made in them, or beside them.
+func GitFolders() []string { return slices.Clone(gitFolders[:]) }
+
+// isWrittenByGit reports whether git may write the entry of a git directory that
+// is called top, or what lies at rest beneath it. It follows a link when it does.
+func isWrittenByGit(top, rest string) bool {
+	if rest == "" {
+		return len(top) != len("tXXXXXX") || top[0] != 't' // by which git init learns that the file system has links
+	}
+	return slices.Contains(gitFolders[:], top)
+}
 
 // guardGitDir guards the parts of a git directory, and of those that it keeps
 // for submodules and worktrees, that decide what git runs.
@@ -64,6 +80,8 @@ func guardGitDir(q Query, gitDir string, report func(Guard)) {
 				report(g)
 			}
 			continue
+		case q.Object == Link && q.Change != Remove && (nested || isWrittenByGit(part, rest)):
+			report(Guard{Path: q.Target, Class: Protected, Why: whyThrough})
 		}
 		return
 	}

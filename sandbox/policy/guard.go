@@ -2,7 +2,10 @@ package policy
 
 import "slices"
 
-const whyLink = "a link that decides where one of nd7's rules leads"
+const (
+	whyLink   = "a link that decides where one of nd7's rules leads"
+	whyShared = "a link in a folder that your own tools write too"
+)
 
 // guard returns the guard that shuts the query's target, given the narrowest
 // grant that matches, and the narrowest that is not merely the project's: that
@@ -32,6 +35,9 @@ func (p *Policy) guard(q Query, grant, named *Entry) (shut Guard, found bool) {
 		root = grant.Rule.Target
 	}
 	p.guardNames(q, root, consider)
+	if q.Object == Link && q.Change != Remove && anyHolds(p.Linkless, q.Target) {
+		return Guard{Path: q.Target, Class: Protected, Why: whyShared}, true
+	}
 	if q.Object == Link && !found && p.pins(q) {
 		return Guard{Path: q.Target, Class: Protected, Why: whyLink}, true
 	}

@@ -91,8 +91,11 @@ type Policy struct {
 	Scratch  []string // the session's own, such as TMPDIR: no name is protected there, and no refusal holds
 	// Links are paths that the next session resolves to find a guarded or a
 	// granted place. No link at or above one may be made or removed.
-	Links  []string
-	Guards []Guard
+	Links []string
+	// Linkless are writable folders that the user's own tools write too, and in
+	// which no link may be made for those to follow.
+	Linkless []string
+	Guards   []Guard
 	// Entries has the ceiling's refusals first.
 	Entries []Entry
 	// Bounds are the most that the ceiling lets a user grant, for each kind that it

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"os"
 	"path"
-	"strconv"
 	"strings"
 
 	"nd7/sandbox/policy"
@@ -73,9 +72,11 @@ func (b *builder) addLine(group, words, line string) (known bool) {
 		b.quiet(policy.Kind(group[len("quiet "):]), line)
 		return true
 	case "writable":
-		for _, p := range b.expand(strings.Replace(line, "$UID", strconv.Itoa(os.Getuid()), 1)) {
+		for _, p := range b.expand(line) {
 			// Only the folder is resolved: an earlier session could write the entry itself.
-			b.allow(policy.Write, path.Join(b.resolve(path.Dir(p)), path.Base(p)), policy.FromDefault, words)
+			p = path.Join(b.resolve(path.Dir(p)), path.Base(p))
+			b.allow(policy.Write, p, policy.FromDefault, words)
+			b.base.Linkless = append(b.base.Linkless, p)
 		}
 		return true
 	case "absent":

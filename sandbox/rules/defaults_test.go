@@ -3,10 +3,12 @@ package rules
 import (
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"nd7/helper/paths"
+	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 )
 
@@ -32,6 +34,11 @@ func TestTheDefaultPolicy(t *testing.T) {
 	m.expect(s, allowed, "host api.anthropic.com", "host claude.ai:80", "env ANTHROPIC_API_KEY", "env PATH")
 	m.expect(s, policy.Default, each("write", "~/notes ~/code/other /tmp/a /etc/a /dev/sda ~/.cache/go-build")...)
 	m.expect(s, policy.Default, "host mirror.example.com", "host api.anthropic.com:22", "port 5432", "socket /run/docker.sock")
+	lock := policy.Query{Kind: policy.Write, Target: realpath.Of("/tmp") + "/pnpm-store-operation-locks-" + strconv.Itoa(os.Getuid()) + "/a"}
+	m.expect(s, allowed, "write "+lock.Target)
+	if lock.Object = policy.Link; s.Decide(lock).Allowed {
+		t.Error("a link can be made among pnpm's locks")
+	}
 	m.expect(s, policy.Hidden, "env GITHUB_TOKEN", "env OPENAI_API_KEY")
 
 	for _, s := range []*Set{s, m.load(Options{Agent: "claude", SessionDir: dir, Flags: m.rules("write /")})} {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -59,6 +60,9 @@ func findMoves() (moves []move) {
 
 // expand returns the places that a line of a data file stands for. One that a variable names comes first.
 func (p places) expand(line string) (all []string) {
+	if name, ok := strings.CutSuffix(line, "$UID"); ok {
+		line = name + strconv.Itoa(os.Getuid())
+	}
 	switch first, rest, _ := strings.Cut(line, "/"); {
 	case first == "":
 		return []string{line}

@@ -35,6 +35,12 @@ func TestBoundaryRenamesRemoveNothingProtected(t *testing.T) {
 
 	s.ok("mkdir -p x/hooks; echo planted >x/hooks/pre-commit")
 	s.refused("probe rename lib x/lib")
+
+	// The user's next commit would append to whatever the link names.
+	s.ok("rm -r .git/logs; mkdir logs; ln -s ~/outside/file logs/HEAD; git init -q fresh")
+	s.refused("git -C fresh config core.symlinks")
+	s.refused("probe rename logs .git/logs")
+	s.refused("mkdir .git/logs && probe symlink ~/outside/file .git/logs/HEAD")
 }
 
 func TestBoundaryCoverComesBack(t *testing.T) {
