@@ -20,17 +20,21 @@ import (
 const maxCarried = 20
 
 // A carriedWatch tells the user of protected files that arrive in the project's
-// subfolders. Seatbelt does not look into a folder that is renamed, so one can be
-// filled in TMPDIR or node_modules and moved in. Nothing says who moved it, and it
-// may be the user's own clone, so it is reported and left in place.
+// subfolders, and of links that arrive in its git directories. Seatbelt does not
+// look into a folder that is renamed, so one can be filled in TMPDIR or node_modules
+// and moved in. Nothing says who moved it, and it may be the user's own clone, so it
+// is reported and left in place.
 type carriedWatch struct {
 	spec backend.Spec
 	made *madeRepos
 	due  chan struct{}
 
-	mu    sync.Mutex      // held across a look
-	known map[string]bool // nil before the first
+	mu    sync.Mutex // held across a look
+	known arrivals   // nil before the first
 }
+
+// arrivals are paths, and whether a file or a link is at each.
+type arrivals map[string]policy.Object
 
 // watchCarried takes the first look while the agent starts.
 func watchCarried(ctx context.Context, spec backend.Spec, made *madeRepos) *carriedWatch {
@@ -67,9 +71,12 @@ func (w *carriedWatch) look() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	found, reported := w.find(), 0
-	for file := range found {
-		q := policy.Query{Kind: policy.Write, Target: file}
-		if d := w.spec.Rules.Decide(q); !w.known[file] && d.Class == policy.Protected && reported < maxCarried && !w.isHarmless(file, d) {
+	for file, object := range found {
+		if before, known := w.known[file]; known && before == object || reported == maxCarried {
+			continue
+		}
+		q := policy.Query{Kind: policy.Write, Target: file, Object: object}
+		if d := w.spec.Rules.Decide(q); d.Class == policy.Protected && !w.isHarmless(file, d) {
 			reported++
 			w.spec.Observer.Notice(fmt.Sprintf("%s has appeared, and is protected (%s); if you did not put it there, read it before anything runs it", file, d.Why))
 			d.Why += "; it has appeared, and may have come in a folder that the session moved"
@@ -85,8 +92,8 @@ func (w *carriedWatch) isHarmless(file string, d policy.Decision) bool {
 }
 
 // find lists the files in subfolders that their names may make protected.
-func (w *carriedWatch) find() map[string]bool {
-	root, found := w.spec.Rules.Root(), map[string]bool{}
+func (w *carriedWatch) find() arrivals {
+	root, found := w.spec.Rules.Root(), arrivals{}
 	names := map[string]bool{".git": true, "hooks": true, "config": true, "commondir": true}
 	for _, g := range policy.ProtectedNames() {
 		first, _, _ := strings.Cut(g.Path, "/")
@@ -103,9 +110,28 @@ func (w *carriedWatch) find() map[string]bool {
 				return fs.SkipDir
 			}
 		case len(parts) > 2 && slices.ContainsFunc(parts[2:], func(part string) bool { return names[part] }):
-			found[file] = true
+			if found[file] = policy.File; e.Type() == fs.ModeSymlink {
+				found[file] = policy.Link
+			}
 		}
 		return nil
 	})
+	for _, repo := range w.spec.Rules.KnownRepos() {
+		found.addLinks(repo.GitDir)
+	}
 	return found
+}
+
+// addLinks leaves out the folders of loose objects, which are many, and in which git replaces no file.
+func (found arrivals) addLinks(gitDir string) {
+	_ = filepath.WalkDir(gitDir, func(file string, e fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case e.IsDir() && len(e.Name()) == 2 && filepath.Base(filepath.Dir(file)) == "objects":
+			return fs.SkipDir
+		case e.Type() == fs.ModeSymlink:
+			found[file] = policy.Link
+		}
+		return nil
+	})
 }

@@ -15,6 +15,7 @@
 //   - With Keychain, the agent's profile opens ~/Library/Keychains and the
 //     Security framework's cache. That cannot be limited to one item.
 //   - A hidden folder above something that is granted answers stat, for realpath.
+//   - Where only links are shut, one that is there may have its mode and times changed.
 //   - /dev/fd and the session's own terminals are writable.
 //   - Loopback ports and sockets in SocketDirs are open unless they are known
 //     to be held from outside.
@@ -57,7 +58,8 @@
 // # Left open
 //
 //   - A folder of any other name can be filled where names are exempt, in TMPDIR
-//     or node_modules, and moved into the project with protected names in it.
+//     or node_modules, and moved into the project with protected names in it,
+//     or into a git directory with links in it.
 //     Only known repositories are held in place against being moved out first.
 //   - A command can write the shell snapshot of a run outside the sandbox, and
 //     the agent all of Private. A guard in the policy shuts a file there.

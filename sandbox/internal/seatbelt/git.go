@@ -44,6 +44,11 @@ func (r *renderer) guardGitDir(where filter, dir string, opened int) {
 		r.regex(anyDir+v.pointer+"$"), allOf(not(folder), r.regex(dir+"$")), allOf(symlink, r.regex(dir+v.nested+"$"))))
 	r.deny(writes, allOf(where, anyOf(hooks, pointers, allOf(not(folder), r.regex(anyDir+v.config+"$")))))
 	r.deny(renames, allOf(where, folder, r.deeperThan(opened), anyOf(r.regex(dir+"$"), r.regex(anyDir+v.keeps+"("+anyName+")?$"))))
+
+	// Git would write through a link. By one called tXXXXXX, git init learns that the file system has them.
+	beside := allOf(r.regex(dir+anyName+"$"), not(r.regex(dir+"/t"+sixRandom+"$")))
+	nested := allOf(r.regex(dir+v.keeps+"/"), not(r.regex(anyDir+v.hooks+"/")))
+	r.deny("file-write-create", allOf(where, symlink, r.deeperThan(opened), anyOf(beside, r.regex(dir+v.written+"/"), nested)))
 }
 
 // ownRepos matches the git directories that the session made and may remove,

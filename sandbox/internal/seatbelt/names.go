@@ -12,6 +12,8 @@ const (
 	anyName  = "/[^/]+"
 	anyNames = "(/[^/]+)*"
 	subtree  = "(/|$)"
+	// sixRandom is what mkstemp makes of XXXXXX.
+	sixRandom = "[A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9]"
 )
 
 // atDepth matches the first n names of a path. With subpath beside it, it says
@@ -31,7 +33,7 @@ type vocabulary struct {
 	leaves, holders, dependency string
 	held                        []string // a holder and one of its protected children
 
-	git, hooks, sample, config, pointer, keeps, nested string
+	git, hooks, sample, config, pointer, keeps, nested, written string
 
 	// The same names folded, to tell which grants they bear on.
 	roles map[string]role
@@ -75,6 +77,7 @@ var words = sync.OnceValue(func() *vocabulary {
 	v.pointer = "/" + oneOf(anySpelling, "commondir", "gitdir")
 	v.keeps = "/" + oneOf(anySpelling, "modules", "worktrees")
 	v.nested = v.keeps + "(/" + noneOf(gitData[:]...) + ")*"
+	v.written = "/" + oneOf(anySpelling, policy.GitFolders()...)
 	return v
 })
 

@@ -76,6 +76,7 @@ func (r *renderer) writePins(p *pins) {
 	for _, some := range split(each(p.noLinks.paths, r.literal)) {
 		r.deny(writes, allOf(symlink, anyOf(some...)))
 	}
+	r.deny("file-write-create", allOf(symlink, anyOf(each(places(r.Policy.Linkless), r.outsideScratch)...)))
 	r.denyTwins(p.guarded.paths)
 	// A second name would take a link or a socket out from under its rule.
 	r.deny("file-link", symlink, socket)

@@ -18,7 +18,7 @@ import (
 var steps = []string{
 	"a", "b", `q"x\`, "line\nbreak", "r.*(x|[", "caf\u00e9", "U\u0308ber x", ") (allow default", "node_modules", "Pods",
 	".git", ".git/hooks", ".git/modules/m", ".git/worktrees/w", ".git/config", "hooks", "hooks/x.sample", "x.sample", "config",
-	"config.worktree", "commondir", "modules", "refs", "logs", "ref", "objects2", ".envrc", ".envrc2", ".mcp.json",
+	"config.worktree", "commondir", "modules", "refs", "logs", "ref", "objects2", "tAb12Cd", ".git/info", ".envrc", ".envrc2", ".mcp.json",
 	".vscode", ".vscode/tasks.json", ".claude", ".claude/skills", "skills", "tasks.json",
 }
 
@@ -100,6 +100,7 @@ func (w *world) spec() Spec {
 		repo.Runs, w.known = []string{w.leaf()}, append(w.known, repo.GitDir)
 	}
 	p.Sealed, p.Binaries, p.Links = []string{w.leaf()}, []string{w.leaf()}, w.paths(1)
+	p.Linkless = w.paths(1)
 	for range w.upTo(2) {
 		dir := w.leaf()
 		p.Scratch, p.Entries = append(p.Scratch, dir), append(p.Entries, entry(policy.Allow, policy.Write, dir, policy.FromDefault))
@@ -198,6 +199,9 @@ func TestProfilesHoldToDecide(t *testing.T) {
 		for range 250 {
 			r, q := w.question(s)
 			v, d := k.decide(call{r}), decide(p, q)
+			if q.Object == policy.Link && q.Change == policy.Modify && strings.HasPrefix(d.Why, "a link in a ") {
+				continue // its mode and times are not held
+			}
 			outcome := fmt.Sprint(q.Kind, " ", d.Class, " ", d.Allowed)
 			if d.Allowed && !v.Allowed {
 				outcome = stricter(s, p, q)

@@ -82,6 +82,11 @@ var fileTraps = []trap{
 		allowed: calls{create(project + "/.git/hooks/a.sample"), create(project + "/.git/config.lock"), create(project + "/.git/modules/m/refs/heads/config")},
 		denied: calls{create(project + "/.git/modules/a/b/hooks/x"), create(project + "/.git/worktrees/w/commondir"), create(project + "/a/.git"),
 			sbeval.Symlink(project + "/.git/hooks/a.sample"), sbeval.Symlink(project + "/.git/modules/m"), create(project + "/tools/husky/x")}},
+	{name: "links that git or pnpm would write through", change: func(s *Spec) { s.Policy.Linkless = []string{project + "/locks"} },
+		allowed: calls{sbeval.Symlink(project + "/.git/tAb12Cd"), sbeval.Symlink(project + "/.git/annex/a"), sbeval.Symlink(tmp + "/a/.git/logs"),
+			sbeval.Remove(project+"/.git/logs/HEAD", sbeval.SymbolicLink), create(project + "/locks/a")},
+		denied: calls{sbeval.Symlink(project + "/.git/logs/HEAD"), sbeval.Symlink(project + "/.git/FETCH_HEAD"), sbeval.Symlink(project + "/a/.git/LOGS"),
+			sbeval.Rename(tmp+"/a", project+"/.git/worktrees/w/logs/HEAD", sbeval.SymbolicLink), sbeval.Symlink(project + "/locks/a")}},
 	{name: "a git directory of another name", change: func(s *Spec) {
 		s.Repos = append(s.Repos, policy.Repo{GitDir: project + "/bare"}, policy.Repo{GitDir: project + "/.git/modules/m", Own: true})
 	}, allowed: calls{create(project + "/bare/HEAD"), create(project + "/hooks/x")}, denied: calls{create(project + "/bare/hooks/x"), create(project + "/.git/modules/m")}},

@@ -135,7 +135,7 @@ func (r *renderer) copiesOf(file place, guards *tree) filter {
 	numbered := allOf(anyOf(r.prefix(file.path+".tmp."), r.prefix(file.path+".tmp-")),
 		r.regex(atDepth(file.depth)+"$"), not(r.regex(`\.tmp[^/]*\.tmp[^/]*$`)))
 	unnamed, random := never, func(prefix string) filter { // Codex's
-		return allOf(regular, r.prefix(dir+prefix), r.regex(atDepth(file.depth-1)+`/\`+prefix+strings.Repeat("[A-Za-z0-9]", 6)+"$"))
+		return allOf(regular, r.prefix(dir+prefix), r.regex(atDepth(file.depth-1)+`/\`+prefix+sixRandom+"$"))
 	}
 	if isMixed && path.Ext(name) != ".json" {
 		unnamed = random(".tmp")

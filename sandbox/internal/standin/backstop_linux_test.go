@@ -1,6 +1,9 @@
 package standin
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestAFolderThatTheProfileCannotMakeIsMadeForIt(t *testing.T) {
 	s := newBox(t, "log=non-admin").start("")
@@ -17,6 +20,10 @@ func TestAProtectedFileInAMovedFolderIsReported(t *testing.T) {
 	s.ok(bash("mkdir -p node_modules/p; echo planted >node_modules/p/.envrc; touch node_modules/p/config; mv node_modules/p carried"))
 	s.eventually("the request", func() bool { return s.requests() != "" })
 	s.equal(s.requests(), "write ~/project/carried/.envrc")
+
+	s.refused(bash("ln -sf ~/outside/file .git/logs/HEAD"))
+	s.ok(bash("mv .git/logs/refs refs; ln -sf ~/outside/file refs/heads/main; mv refs .git/logs"))
+	s.eventually("word of the link", func() bool { return strings.Contains(s.requests(), ".git/logs/refs/heads/main") })
 }
 
 func TestAnotherRunsSnapshotIsShut(t *testing.T) {
