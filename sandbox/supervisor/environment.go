@@ -74,15 +74,11 @@ func (s *session) mentionWithheld(names []string) {
 	if len(names) == 0 {
 		return
 	}
-	file := filepath.Join(s.opts.Dirs.State, "withheld", filepath.Base(s.rules.Setup().CacheDir))
-	data, _ := os.ReadFile(file)
-	told := strings.Split(string(data), "\n")
-	fresh := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(told, name) })
+	told := s.saidOf("withheld")
+	fresh := slices.DeleteFunc(slices.Clone(names), told.has)
 	if len(fresh) == 0 {
 		return
 	}
 	s.Notice(fmt.Sprintf("left out of the environment, as likely secrets: %s (--env NAME keeps one)", strings.Join(fresh, ", ")))
-	if os.MkdirAll(filepath.Dir(file), 0o700) == nil {
-		_ = os.WriteFile(file, []byte(strings.Join(append(told, fresh...), "\n")), 0o600) // at worst they are named again
-	}
+	told.add(fresh)
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nd7/helper/api"
+	"nd7/helper/safetext"
 	"nd7/sandbox/internal/backend"
 )
 
@@ -22,14 +24,22 @@ import (
 func findProgram(name string) (file string, status int, err error) {
 	if file = name; !strings.Contains(name, "/") {
 		if file, err = exec.LookPath(name); err != nil && !errors.Is(err, exec.ErrDot) {
-			return "", StatusNotFound, api.Failf("install it, or give its path", "%s: command not found", name)
+			return "", StatusNotFound, api.Failf(cmp.Or(shellHint(name), "install it, or give its path"), "%s: command not found", name)
 		}
 	}
 	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
-		return "", StatusNotFound, api.Failf("check the path", "%s: no such file", name)
+		return "", StatusNotFound, api.Failf(cmp.Or(shellHint(name), "check the path"), "%s: no such file", name)
 	}
 	file, err = filepath.Abs(file)
 	return file, 0, err
+}
+
+// shellHint is for a whole command line that was given as one word.
+func shellHint(name string) string {
+	if !strings.Contains(name, " ") {
+		return ""
+	}
+	return "leave out the quotes, or give it to a shell: nd7 run sh -c " + safetext.Quote(name)
 }
 
 func cannotRun(name string, errno syscall.Errno) (status int, err error) {

@@ -2,9 +2,6 @@ package supervisor
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"nd7/helper/api"
@@ -22,14 +19,12 @@ func (s *session) askForServers(wants []agents.Want) (raised []policy.Rule) {
 	if len(wants) == 0 {
 		return nil
 	}
-	file := filepath.Join(s.opts.Dirs.State, "asked", filepath.Base(s.rules.Setup().CacheDir))
-	data, _ := os.ReadFile(file)
-	asked := strings.Split(string(data), "\n")
+	asked := s.saidOf("asked")
 	var fresh []string
 	for _, w := range wants {
 		words := api.Words(w.Rule)
 		e := s.rules.Explain(w.Rule)
-		if e.Allowed || !e.Grantable || e.Class == policy.Refused || slices.Contains(asked, words) || len(fresh) == maxWants {
+		if e.Allowed || !e.Grantable || e.Class == policy.Refused || asked.has(words) || len(fresh) == maxWants {
 			continue
 		}
 		d := backend.Denial{Query: s.rules.QueryFor(w.Rule), Decision: e.Decision, Op: opAsk, Source: api.SourceControl}
@@ -40,8 +35,6 @@ func (s *session) askForServers(wants []agents.Want) (raised []policy.Rule) {
 		return nil
 	}
 	s.Notice(fmt.Sprintf("%s's MCP servers need %s; answer in the menu or with 'nd7 requests'", s.agent.Name, strings.Join(fresh, ", ")))
-	if os.MkdirAll(filepath.Dir(file), 0o700) == nil {
-		_ = os.WriteFile(file, []byte(strings.Join(append(asked, fresh...), "\n")), 0o600) // at worst they are asked for again
-	}
+	asked.add(fresh)
 	return raised
 }

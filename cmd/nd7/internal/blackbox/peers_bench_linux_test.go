@@ -99,7 +99,11 @@ func BenchmarkClaude(bench *testing.B) {
 			return took
 		}
 	}
-	inTurn(bench, side{"nd7", task(a.line)}, side{"plain", task(a.unconfined().line)})
+	// What Claude Code itself spends on running two hooks for each call.
+	const idle = `[{"hooks":[{"type":"command","command":"/bin/true","args":[]}]}]`
+	a.write("~/idle.json", `{"hooks":{"PreToolUse":`+idle+`,"PostToolUse":`+idle+`}}`)
+	confined, plain := a.line, a.unconfined().line
+	inTurn(bench, side{"nd7", task(confined)}, side{"plain", task(plain)}, side{"idle", task(plain + " --settings ~/idle.json")})
 }
 
 // BenchmarkWork counts the start of each sandbox. Undo's first snapshot has a benchmark of its own.

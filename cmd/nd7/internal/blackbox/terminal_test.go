@@ -226,6 +226,7 @@ func TestTerminalStatuses(t *testing.T) {
 		b.equal(r.stdout, "")
 		b.contains(r.stderr, "nd7: ")
 	}
+	b.contains(b.exits(127, b.try("nd7 run 'ls -l'")).stderr, "nd7 run sh -c 'ls -l'")
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGSEGV} {
 		p := b.spawn("exec " + inside("", fmt.Sprintf("ulimit -c 0; kill -%d $$", sig)))
 		r := p.wait()
