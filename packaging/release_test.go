@@ -139,7 +139,7 @@ func runRelease(s standins, env []string, args ...string) release {
 	r := release{standins: s, out: dir + "/out", tmp: newFolder()}
 	cmd := exec.Command("/bin/bash", append([]string{ok(filepath.Abs("../scripts/release")), "--version", "v" + version, "--out", "out"}, args...)...)
 	// With -trimpath, nothing that other builds have left in Go's cache would serve.
-	cmd.Dir, cmd.Env = dir, append(append(os.Environ(), "TMPDIR="+r.tmp, "GOFLAGS=-trimpath=false"), append(s.env(), env...)...)
+	cmd.Dir, cmd.Env = dir, append(append(os.Environ(), "TMPDIR="+r.tmp, "GOFLAGS="+os.Getenv("GOFLAGS")+" -trimpath=false"), append(s.env(), env...)...)
 	said, err := cmd.CombinedOutput()
 	if exit := new(exec.ExitError); !errors.As(err, &exit) {
 		must(err)

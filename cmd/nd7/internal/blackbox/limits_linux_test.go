@@ -92,6 +92,28 @@ time.sleep(0.3)
 	b.equal(strings.Join(b.limitsMet("last"), " "), "")
 }
 
+// Sampling misses the pages of a memfd that nobody maps, and a cgroup does not.
+func TestLimitsMemoryInACgroup(t *testing.T) {
+	if os.Getenv("ND7_TEST_CGROUP") == "" {
+		t.Skip("scripts/test-kernel runs this, in a guest that has a delegated cgroup")
+	}
+	b := newBox(t)
+	b.write("memfd.py", `import os
+fd = os.memfd_create("unmapped")
+for _ in range(200):
+    os.write(fd, b"x" * (1 << 20))
+`)
+	b.exits(137, b.try("nd7 run --max-memory 60M python3 memfd.py"))
+	b.endedBy("max-memory")
+
+	// As under systemd-run, nd7 is alone in a scope that is delegated to it.
+	scope := "/sys/fs/cgroup/delegated/scope"
+	b.sh("mkdir " + scope + `; python3 -c 'import os; os.setxattr("` + scope + `", "user.delegate", b"1")'; nd7 helper start`)
+	b.exits(137, b.try("echo $$ >"+scope+"/cgroup.procs; exec nd7 run --max-memory 60M python3 memfd.py"))
+	b.endedBy("max-memory")
+	b.equal(b.sh("cd /sys/fs/cgroup/delegated; find . -name 'nd7*'"), "./scope/nd7")
+}
+
 func TestLimitsSharedMemoryIsBoundedAndCounted(t *testing.T) {
 	b := newBox(t)
 	other := b.start("")
