@@ -3,9 +3,10 @@ package agents
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
+
+	"nd7/sandbox/internal/jsonedit"
 
 	"github.com/tailscale/hujson"
 )
@@ -66,62 +67,14 @@ func changes(before, after object, above ...string) (all []change) {
 
 // apply makes the change in JSON that may have comments, and leaves all else as it is.
 func (c change) apply(text []byte) ([]byte, error) {
-	body := bytes.TrimPrefix(text, []byte("\ufeff"))
-	bom, newline := text[:len(text)-len(body)], "\n"
-	if bytes.Contains(body, []byte("\r\n")) {
-		newline = "\r\n"
-	}
-	root, err := hujson.Parse(body)
-	for _, missing := range []string{"", "{}" + newline} { // the end of a last comment, or all but comments
-		if err != nil {
-			root, err = hujson.Parse(slices.Concat(body, []byte(newline[:min(len(body), len(newline))]+missing)))
-		}
-	}
+	doc, err := jsonedit.Parse(text)
 	if err != nil {
 		return nil, err
 	}
-	at := &root
-	for depth, key := range c.keys {
-		o, ok := at.Value.(*hujson.Object)
-		if !ok {
-			return nil, fmt.Errorf("what should hold %s is not an object", c)
-		}
-		i := -1
-		for j, m := range o.Members { // of two with one name, the last counts
-			if name, ok := m.Name.Value.(hujson.Literal); ok && name.String() == key {
-				i = j
-			}
-		}
-		switch {
-		case c.value == nil && i < 0:
-			return text, nil
-		case c.value == nil && depth == len(c.keys)-1:
-			if o.Members = slices.Delete(o.Members, i, i+1); i > 0 && i == len(o.Members) {
-				o.Members[i-1].Value.AfterExtra = nil // which would leave a trailing comma
-			}
-			return append(slices.Clone(bom), root.Pack()...), nil
-		case i < 0:
-			i = addMember(o, key, newline+strings.Repeat("  ", depth))
-		}
-		at = &o.Members[i].Value
+	if c.value == nil {
+		err = doc.Delete(c.keys)
+	} else {
+		err = doc.Set(c.keys, c.value)
 	}
-	value, err := hujson.Parse(c.value)
-	at.Value = value.Value
-	return append(slices.Clone(bom), root.Pack()...), err
-}
-
-// addMember puts an empty object first in o, where no comment can belong to its
-// neighbour, and returns its place. margin begins the line that closes o.
-func addMember(o *hujson.Object, key, margin string) int {
-	indent := hujson.Extra(margin + "  ")
-	if len(o.Members) == 0 && len(o.AfterExtra) == 0 {
-		o.AfterExtra = hujson.Extra(margin)
-	} else if len(o.Members) > 0 && len(bytes.TrimSpace(o.Members[0].Name.BeforeExtra)) == 0 {
-		indent = o.Members[0].Name.BeforeExtra
-	}
-	o.Members = slices.Insert(o.Members, 0, hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: indent, Value: hujson.String(key)},
-		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: &hujson.Object{}},
-	})
-	return 0
+	return doc.Bytes(), err
 }

@@ -24,6 +24,8 @@ func claude() *Agent {
 	}
 }
 
+func claudeHome(p Place) string { return p.folder("CLAUDE_CONFIG_DIR", p.Home+"/.claude") }
+
 func claudeNeeds(p Place) Needs {
 	dir, mixed := p.Home+"/.claude", p.Home+"/.claude.json"
 	const why = "Claude Code's settings and code, which it runs outside the sandbox too"

@@ -11,8 +11,8 @@ import (
 )
 
 // claudeErrands are its commands and flags that hold no conversation.
-const claudeErrands = `-h --help -v --version auth auto-mode config doctor install login logout mcp migrate-installer
-	plugin plugins setup-token update upgrade`
+const claudeErrands = `-h --help -v --version accept-program agents attach auth auto-mode config doctor gateway import install kill
+	login logout logs mcp migrate-installer plugin plugins purge respawn rm setup-token stop ultrareview update upgrade`
 
 // claudeLaunch passes one --settings, since a second would replace the first.
 // That flag outranks the project's settings, so they cannot switch the hooks off.
@@ -30,16 +30,17 @@ func claudeLaunch(l Launch) (Plan, error) {
 	var own string
 	for i := 0; i < len(l.Args); i++ {
 		arg := l.Args[i]
-		switch value, joined := strings.CutPrefix(arg, "--settings="); {
+		switch flag, value, joined := strings.Cut(arg, "="); {
 		case arg == "--":
 			plan.Args, i = append(plan.Args, l.Args[i:]...), len(l.Args)
-		case joined:
+		case flag == "--settings" && joined:
 			own = value
 		case arg == "--settings" && i+1 < len(l.Args):
 			own, i = l.Args[i+1], i+1
 		case arg == "--bare" || arg == "--safe-mode":
-			plan.Unhooked = "claude " + arg + " runs no hooks"
-			fallthrough
+			plan.Args, plan.Unhooked = append(plan.Args, arg), "claude "+arg+" runs no hooks"
+		case listed("--cloud --desktop", flag):
+			plan.Args, plan.Unhooked = append(plan.Args, arg), "claude "+flag+" does its work elsewhere, outside the sandbox"
 		default:
 			plan.Args = append(plan.Args, arg)
 		}
@@ -47,7 +48,11 @@ func claudeLaunch(l Launch) (Plan, error) {
 	settings, err := claudeOwnSettings(own)
 	var merged []byte
 	if err == nil {
-		plan.Env["ND7_SHELL_PREFIX"] = claudeOwnPrefix(l, settings)
+		layers := claudeLayers(l.Place, settings)
+		plan.Env["ND7_SHELL_PREFIX"] = claudeOwnPrefix(l.Place, layers)
+		if claudeHooksAreOff(layers) && plan.Unhooked == "" && !isClaudeErrand(l.Args) {
+			plan.Notices = append(plan.Notices, "disableAllHooks is off for this run, since nd7 records by hooks; your other hooks run too, inside the sandbox")
+		}
 		merged, err = addToClaudeSettings(settings, l.ND7, plan.Env)
 	}
 	if err != nil {
@@ -86,17 +91,31 @@ func isClaudeErrand(args []string) bool {
 	return false
 }
 
+// claudeLayers returns the settings that Claude Code will load, of which a later one wins.
+func claudeLayers(p Place, flagged object) []object {
+	if p.Getenv == nil {
+		return []object{flagged}
+	}
+	return []object{
+		p.settings(claudeHome(p) + "/settings.json"),
+		p.settings(p.Cwd + "/.claude/settings.json"), p.settings(p.Cwd + "/.claude/settings.local.json"), flagged,
+	}
+}
+
+func claudeHooksAreOff(layers []object) (off bool) {
+	for _, settings := range layers {
+		if value := settings["disableAllHooks"]; value != nil {
+			off = string(value) == "true"
+		}
+	}
+	return off
+}
+
 // claudeOwnPrefix returns, as words for a shell, the prefix that would be in force but for nd7's.
-func claudeOwnPrefix(l Launch, flagged object) string {
+func claudeOwnPrefix(p Place, layers []object) (prefix string) {
 	const name = "CLAUDE_CODE_SHELL_PREFIX"
-	p, prefix := l.Place, ""
-	layers := []object{flagged}
 	if p.Getenv != nil {
 		prefix = p.Getenv(name)
-		layers = []object{
-			p.settings(p.folder("CLAUDE_CONFIG_DIR", p.Home+"/.claude") + "/settings.json"),
-			p.settings(p.Cwd + "/.claude/settings.json"), p.settings(p.Cwd + "/.claude/settings.local.json"), flagged,
-		}
 	}
 	for _, settings := range layers {
 		if env := settings.object("env"); env[name] != nil {

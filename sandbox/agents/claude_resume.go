@@ -32,7 +32,8 @@ func claudeResume(args []string, agentSession string) []string {
 	for len(args) > 0 && args[0] != "--" {
 		var flag string
 		var words []string
-		if flag, words, args = nextClaudeFlag(args); flag != "" && !listed(claudeChoosers, flag) {
+		flag, words, args = nextClaudeFlag(args)
+		if fresh := len(words) == 1 && listed("-w --worktree", words[0]); flag != "" && !listed(claudeChoosers, flag) && !fresh { // with no name, it makes another
 			resumed = append(resumed, words...)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"nd7/helper/api"
@@ -12,7 +13,8 @@ import (
 // claudeCodeKeys make a later run start a program, or let it do so unasked. So
 // does any key that ends in Helper or Command, but for tallies such as tipsHistoryByCommand.
 const claudeCodeKeys = `mcpServers enabledMcpjsonServers enableAllProjectMcpServers allowedTools permissions env hooks
-	statusLine fileSuggestion awsAuthRefresh awsCredentialExport gcpAuthRefresh enabledPlugins __proto__`
+	statusLine fileSuggestion awsAuthRefresh awsCredentialExport gcpAuthRefresh enabledPlugins enabledMcpServers
+	remoteControlAtStartup replBridgeEnabled __proto__`
 
 const claudeTrust = "hasTrustDialogAccepted"
 
@@ -67,7 +69,10 @@ func undoClaudeCode(p Place, before, after []byte) (state object, changed []stri
 			return nil, nil, fmt.Errorf("the entry for %.200s: %w", dir, err)
 		}
 		gainsTrust := !p.holds(dir) && setting(claudeTrust, old[claudeTrust]) == ""
-		for _, key := range now.restore(old, func(key string) bool { return runsCode(key) || key == claudeTrust && gainsTrust }) {
+		widens := func(key string) bool {
+			return runsCode(key) || key == claudeTrust && gainsTrust || key == "disabledMcpServers" && losesItem(old[key], now[key])
+		}
+		for _, key := range now.restore(old, widens) {
 			changed = append(changed, key+" for "+dir)
 			if projects[dir], err = api.Marshal(now); err != nil {
 				return nil, nil, err
@@ -83,6 +88,13 @@ func undoClaudeCode(p Place, before, after []byte) (state object, changed []stri
 func runsCode(key string) bool {
 	return strings.HasSuffix(key, "Helper") || strings.HasSuffix(key, "Command") && !strings.HasSuffix(key, "ByCommand") ||
 		listed(claudeCodeKeys, key)
+}
+
+// losesItem reports whether a list of names lacks one that it had.
+func losesItem(before, after json.RawMessage) bool {
+	var old, now []string
+	_, _ = json.Unmarshal(before, &old), json.Unmarshal(after, &now) // what is no such list has none
+	return slices.ContainsFunc(old, func(name string) bool { return !slices.Contains(now, name) })
 }
 
 // restore gives the chosen members the values that they have in old, and
@@ -118,7 +130,7 @@ func tokens(value json.RawMessage) string {
 func setting(key string, value json.RawMessage) string {
 	text := tokens(value)
 	// Where JavaScript expects true or false, it takes an empty list for true.
-	isSwitch := key == claudeTrust || key == "enableAllProjectMcpServers"
+	isSwitch := listed(claudeTrust+" enableAllProjectMcpServers remoteControlAtStartup replBridgeEnabled", key)
 	if listed(`<nil>, false, "",`, text) || !isSwitch && listed("{,}, [,],", text) {
 		return ""
 	}

@@ -23,6 +23,7 @@ var stateChanges = []struct{ old, now, key, left string }{
 
 	{`"x"`, `"y"`, "mcpServers", `"x"`},
 	{`"n":1`, `"n":2,"apiKeyHelper":"x"`, "apiKeyHelper", `"n":2`},
+	{`"n":1`, `"n":2,"remoteControlAtStartup":true`, "remoteControlAtStartup", `"n":2`},
 	{`"n":1`, `"n":1,"env":1e999`, "env", `"n":1`},
 	{`"n":1`, `"n":1,"\u0068ooks":{"a":1}`, "hooks", `"n":1`},
 	{`["Read"]`, `["Read","Bash"],"cost":3`, "allowedTools for /p", `["Read"],"cost":3`},
@@ -68,4 +69,13 @@ func FuzzWhatIsTakenBackPassesTheCheck(f *testing.F) {
 			t.Errorf("%q to %q was taken back to %q", before, after, back)
 		}
 	})
+}
+
+func TestAServerThatIsOffStaysOff(t *testing.T) {
+	state := func(list string) []byte { return []byte(`{"projects":{"/p":{"disabledMcpServers":` + list + `}}}`) }
+	for list, harmless := range map[string]bool{`["b","a"]`: true, `["b"]`: false, `"a"`: false} {
+		if err := checkClaudeState(statePlace, state(`["a"]`), state(list)); (err == nil) != harmless {
+			t.Errorf("%s: %v", list, err)
+		}
+	}
 }

@@ -89,3 +89,24 @@ func TestResume(t *testing.T) {
 		}
 	}
 }
+
+func TestClaudeSaysWhatBecomesOfHooks(t *testing.T) {
+	off := map[string]string{".claude/settings.json": `{"disableAllHooks": true}`}
+	if plan := planOf(t, "claude", newLaunch(t, "", off)); len(plan.Notices) != 1 {
+		t.Errorf("the user's switch was undone in silence: %v", plan.Notices)
+	}
+	if plan := planOf(t, "claude", newLaunch(t, "purge .", off)); !plan.Errand || len(plan.Notices) > 0 {
+		t.Errorf("an errand: %+v", plan)
+	}
+	if plan := planOf(t, "claude", newLaunch(t, "--cloud=task", nil)); plan.Unhooked == "" {
+		t.Error("work that is done elsewhere passed in silence")
+	}
+}
+
+func TestClaudeResumesInTheSameWorktree(t *testing.T) {
+	for args, want := range map[string]string{"-w --verbose": "--continue --verbose", "-w a": "--continue -w a"} {
+		if got := strings.Join(claudeResume(strings.Fields(args), ""), " "); got != want {
+			t.Errorf("%s resumes as %s", args, got)
+		}
+	}
+}

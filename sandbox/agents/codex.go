@@ -76,9 +76,7 @@ func checkCodexConfig(p Place, before, after []byte) error {
 	if err != nil {
 		return fmt.Errorf("the new content cannot be read: %w", err)
 	}
-	distrusted := slices.ContainsFunc([]string{p.Project, strings.TrimSuffix(p.Key, "/.git")}, func(dir string) bool {
-		return old.object("projects").object(dir).text("trust_level") == "untrusted"
-	})
+	distrusted := p.hasCodexTrust(old, "untrusted")
 	for _, c := range changes(old, now) {
 		trust := len(c.keys) == 3 && c.keys[0] == "projects" && c.keys[2] == "trust_level" &&
 			(p.isTop(c.keys[1]) && !distrusted || p.holds(c.keys[1]) && string(c.value) == `"untrusted"`)
@@ -87,4 +85,11 @@ func checkCodexConfig(p Place, before, after []byte) error {
 		}
 	}
 	return nil
+}
+
+// hasCodexTrust reports whether a config gives the project, or its main worktree, that level.
+func (p Place) hasCodexTrust(config object, level string) bool {
+	return slices.ContainsFunc([]string{p.Project, strings.TrimSuffix(p.Key, "/.git")}, func(dir string) bool {
+		return config.object("projects").object(dir).text("trust_level") == level
+	})
 }

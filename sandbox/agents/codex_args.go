@@ -22,6 +22,11 @@ type argument struct {
 	words       []string
 }
 
+// hasFlag reports whether any flag of a list is given.
+func hasFlag(all []argument, list string) bool {
+	return slices.ContainsFunc(all, func(a argument) bool { return listed(list, a.flag) })
+}
+
 // parseCodex returns the arguments up to any --, and the rest.
 func parseCodex(args []string) (all []argument, rest []string) {
 	commands := codexTalks + " " + codexErrands

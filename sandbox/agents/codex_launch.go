@@ -2,13 +2,14 @@ package agents
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"nd7/helper/api"
+	"nd7/sandbox/policy"
 )
 
 // codexLaunch passes its settings with -c, which outranks every file. Codex heeds
@@ -18,7 +19,7 @@ func codexLaunch(l Launch) (plan Plan, err error) {
 	command := codexCommand(all)
 	layers := codexLayers(l.Place, all)
 	plan.Env = map[string]string{"CODEX_SQLITE_HOME": codexHome(l.Place) + "/" + codexDatabases}
-	if plan.Errand = listed(codexErrands, command) || slices.ContainsFunc(all, func(a argument) bool { return listed(codexErrands, a.flag) }); plan.Errand {
+	if plan.Errand = listed(codexErrands, command) || hasFlag(all, codexErrands); plan.Errand {
 		plan.Args = l.Args
 		return plan, nil
 	}
@@ -58,7 +59,7 @@ func codexLaunch(l Launch) (plan Plan, err error) {
 		plan.Args = append(plan.Args, "--no-daemon")
 	}
 	hook := hookCommand(l.ND7, "codex")
-	hooks, err := codexHooks(ownHooks, hook)
+	hooks, err := codexHooks(ownHooks, codexHooksKeptOff(layers, settings), hook)
 	if err != nil {
 		return plan, api.Failf("give codex a TOML value there", "cannot add to your -c hooks: %v", err)
 	}
@@ -84,44 +85,10 @@ func codexLaunch(l Launch) (plan Plan, err error) {
 	return plan, nil
 }
 
-// codexHooks returns the table of hooks for this run: those of the user's own -c flags, and nd7's.
-func codexHooks(own []string, command string) (string, error) {
-	flagged, err := parseTOML([]byte(strings.Join(own, "\n")))
-	if err != nil {
-		return "", err
-	}
-	hooks := flagged.object("hooks")
-	for event := range strings.FieldsSeq(codexEvents) {
-		var groups []json.RawMessage
-		_ = json.Unmarshal(hooks[event], &groups) // appendTo says so if it is no list
-		trust := json.RawMessage(`{"enabled":true,"trusted_hash":` + quoted(codexTrustHash(event, command)) + "}")
-		err = cmp.Or(err, hooks.put(trust, "state", codexHookKey("/<session-flags>/config.toml", event, len(groups))),
-			appendTo(hooks, event, json.RawMessage(`{"hooks":[{"type":"command","command":`+quoted(command)+"}]}")))
-	}
-	table, marshalErr := api.Marshal(hooks)
-	return inlineTOML(table), cmp.Or(err, marshalErr)
-}
-
-// inlineTOML respells compact JSON with no null in it, which differs only in what follows a key.
-func inlineTOML(value []byte) string {
-	out := slices.Clone(value)
-	for i, inText := 0, false; i < len(out); i++ {
-		switch c := out[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inText = !inText
-		case c == ':' && !inText:
-			out[i] = '='
-		}
-	}
-	return string(out)
-}
-
 // codexLayers returns the files of settings that Codex will load, of which a later one wins.
 func codexLayers(p Place, all []argument) (layers []object) {
 	user := object{}
-	if !slices.ContainsFunc(all, func(a argument) bool { return a.flag == "--ignore-user-config" }) {
+	if !hasFlag(all, "--ignore-user-config") {
 		user = p.settings(codexHome(p) + "/config.toml")
 	}
 	layers = append(layers, user)
@@ -130,12 +97,14 @@ func codexLayers(p Place, all []argument) (layers []object) {
 			layers = append(layers, p.settings(codexHome(p)+"/"+a.value+".config.toml"))
 		}
 	}
-	if slices.ContainsFunc([]string{p.Project, strings.TrimSuffix(p.Key, "/.git")}, func(dir string) bool {
-		return user.object("projects").object(dir).text("trust_level") == "trusted"
-	}) {
-		layers = append(layers, p.settings(p.Project+"/.codex/config.toml"))
+	if !p.hasCodexTrust(user, "trusted") && !hasFlag(all, "--trust") {
+		return layers
 	}
-	return layers
+	var inner []object // one for each folder from the project's top down to where it starts
+	for dir := p.Cwd; dir != p.Project && p.Project != "" && policy.Within(dir, p.Project); dir = path.Dir(dir) {
+		inner = slices.Insert(inner, 0, p.settings(dir+"/.codex/config.toml"))
+	}
+	return slices.Concat(layers, []object{p.settings(p.Project + "/.codex/config.toml")}, inner)
 }
 
 // codexSandbox returns the mode or the permission profile that the files choose, or "".

@@ -172,3 +172,23 @@ func FuzzCodexConfigThatPassesKeepsWhatRuns(f *testing.F) {
 		}
 	})
 }
+
+func TestCodexHooksThatAreOffStayOff(t *testing.T) {
+	const trusted = "[hooks.state.mine]\ntrusted_hash = 'a'\n"
+	for _, c := range []struct {
+		args, config string
+		off          bool
+	}{{"", "", false}, {"", "features.hooks = false\n", true}, {"--disable hooks", "", true}, {"--enable hooks", "features.hooks = false\n", false}} {
+		args := strings.Join(planOf(t, "codex", newLaunch(t, c.args, map[string]string{".codex/config.toml": c.config + trusted})).Args, " ")
+		if strings.Contains(args, `"mine"={"enabled"=false}`) != c.off {
+			t.Errorf("%+v: %s", c, args)
+		}
+	}
+}
+
+func TestCodexReadsTheConfigOfTheFolderThatItStartsIn(t *testing.T) {
+	l := newLaunch(t, "exec --trust", map[string]string{"project/a/.codex/config.toml": `sandbox_mode = "read-only"`})
+	if l.Place.Cwd += "/a/b"; !planOf(t, "codex", l).ReadOnly {
+		t.Error("its read-only sandbox went unnoticed")
+	}
+}

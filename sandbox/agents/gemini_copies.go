@@ -12,6 +12,9 @@ import (
 const geminiHarmless = `model ui output privacy ide.hasSeenNudge security.auth.selectedType general.vimMode general.enableNotifications
 	general.notificationMethod general.enableAutoUpdate general.enableAutoUpdateNotification general.previewFeatures`
 
+// maxChanges bounds the time that one save takes, since each change reads the file again.
+const maxChanges = 200
+
 // geminiCopies lists what Gemini CLI may save in dir that belongs in own.
 func geminiCopies(p Place, dir, own string) []Copy {
 	copies := []Copy{
@@ -60,8 +63,11 @@ func carrySettings(harmless func(c change, original object) bool) func(original,
 		if err != nil {
 			return nil, "", fmt.Errorf("the new content cannot be read: %w", err)
 		}
-		next = original
-		for _, c := range changes(old, now) {
+		all := changes(old, now)
+		if next = original; len(all) > maxChanges {
+			return nil, "", fmt.Errorf("it changes more than %d settings at once", maxChanges)
+		}
+		for _, c := range all {
 			switch {
 			case c.keys[0] == "hooks": // the copy's lists have this run's own in them
 				return nil, "", fmt.Errorf("it changes %s, which only you can, outside the session", c)

@@ -36,8 +36,8 @@ func geminiLaunch(l Launch) (plan Plan, err error) {
 			plan.Notices = append(plan.Notices, "security.toolSandboxing in .gemini/settings.json turns on a sandbox that cannot run inside nd7's; take it out if commands fail")
 		}
 	}
-	extension := object{}
-	if err := cmp.Or(addToGeminiSettings(settings, l.Set), addGeminiHooks(settings, name, hook), addGeminiHooks(extension, name, hook)); err != nil {
+	home, extension := l.TempDir+"/"+name, object{}
+	if err := cmp.Or(keepGeminiHooksOff(p, settings, project, home), addToGeminiSettings(settings, l.Set), addGeminiHooks(settings, name, hook), addGeminiHooks(extension, name, hook)); err != nil {
 		return plan, api.Failf("mend the file; nd7 has not changed it", "cannot add to %s/settings.json: %v", own, err)
 	}
 	files := map[string][]byte{"settings.json": indented(settings)}
@@ -53,7 +53,6 @@ func geminiLaunch(l Launch) (plan Plan, err error) {
 			files[file] = indented(known)
 		}
 	}
-	home := l.TempDir + "/" + name
 	if err := makeGeminiHome(l, home, files); err != nil {
 		return plan, err
 	}
@@ -63,7 +62,7 @@ func geminiLaunch(l Launch) (plan Plan, err error) {
 	delete(plan.Env, "ZDOTDIR") // its shell is always bash
 	plan.Env["GEMINI_CLI_HOME"], plan.Env["GEMINI_SANDBOX"] = home, "false"
 	if plan.Args = l.Args; !plan.Errand { // to 'gemini mcp add', -s is a scope
-		plan.Args = withoutGeminiSandbox(l.Args)
+		plan.Args = withGeminiExtension(withoutGeminiSandbox(l.Args), name)
 	}
 	plan.Copies = geminiCopies(p, home+"/.gemini", own)
 	return plan, nil
@@ -83,9 +82,6 @@ func readGeminiSettings(p Place, file string) (object, error) {
 
 func addToGeminiSettings(settings object, set []string) error {
 	on, off := json.RawMessage("true"), json.RawMessage("false")
-	if string(settings.object("hooksConfig")["enabled"]) == "false" {
-		delete(settings, "hooks") // the user's own stay off
-	}
 	err := cmp.Or(settings.put(on, "hooksConfig", "enabled"), settings.put(off, "security", "toolSandboxing"),
 		settings.put(off, "general", "enableAutoUpdate"), settings.put(off, "general", "enableAutoUpdateNotification"))
 	// It keeps a proxy with a password from its MCP servers, unless their settings name it.
@@ -97,16 +93,6 @@ func addToGeminiSettings(settings object, set []string) error {
 		}
 	}
 	return err
-}
-
-func addGeminiHooks(settings object, name, command string) error {
-	group := json.RawMessage(`{"hooks":[{"name":"` + name + `","type":"command","command":` + quoted(command) + `,"timeout":600000}]}`)
-	return settings.edit("hooks", func(hooks object) (err error) {
-		for event := range strings.FieldsSeq(geminiEvents) {
-			err = cmp.Or(err, appendTo(hooks, event, group))
-		}
-		return err
-	})
 }
 
 // makeGeminiHome writes the files in home/.gemini, and links all else to the user's own.

@@ -1,8 +1,10 @@
 package agents
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +49,7 @@ func TestGeminiArguments(t *testing.T) {
 	for args, want := range map[string][2]string{ // at the start, and after a restart
 		"-m m prompt":                          {"-m m prompt", "-m m"},
 		"-ys -p text":                          {"-y -p text", "-y -s --prompt " + goOn},
-		"--sandbox true -e a b -- -s":          {"-e a b -- -s", "--sandbox -e a b"},
+		"--sandbox true --policy a b -- -s":    {"--policy a b -- -s", "--sandbox --policy a"},
 		"--sandbox=true -r 2 -i text":          {"-r 2 -i text", "--sandbox=true"},
 		"--approval-mode plan --session-id id": {"--approval-mode plan --session-id id", "--approval-mode plan"},
 	} {
@@ -60,6 +62,45 @@ func TestGeminiArguments(t *testing.T) {
 	}
 	if plan := planOf(t, "gemini", newLaunch(t, "mcp add -s user a b", nil)); !plan.Errand || len(plan.Args) != 6 {
 		t.Errorf("%+v", plan)
+	}
+}
+
+func TestGeminiLoadsTheHooksBesideChosenExtensions(t *testing.T) {
+	plan := planOf(t, "gemini", newLaunch(t, "-e none", nil))
+	if got, want := strings.Join(plan.Args, " "), "--extensions="+filepath.Base(plan.Env["GEMINI_CLI_HOME"])+" -e none"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestGeminiHooksThatAreOffStayOff(t *testing.T) {
+	hooks := func(members string) string {
+		return `"hooks": {"BeforeTool": [1, {"hooks": [null, {` + members + `}]}]}`
+	}
+	for project, want := range map[string]string{
+		"": `["old","HOME/.gemini/extensions/a/run","PROJECT/linked/run","theirs"]`, `"hooksConfig": {"enabled": true},`: `["old"]`,
+	} {
+		l := newLaunch(t, "", map[string]string{
+			".gemini/settings.json":                               `{"hooksConfig": {"enabled": false, "disabled": ["old"]}, ` + hooks(`"command": "mine"`) + "}",
+			"project/.gemini/settings.json":                       "{" + project + hooks(`"name": "theirs"`) + "}",
+			".gemini/extensions/a/hooks/hooks.json":               "{" + hooks(`"command": "${extensionPath}${/}run"`) + "}",
+			".gemini/extensions/b/.gemini-extension-install.json": `{"type": "link", "source": "PROJECT/linked"}`,
+			"project/linked/hooks/hooks.json":                     "{" + hooks(`"command": "${extensionPath}/run"`) + "}",
+		})
+		home := planOf(t, "gemini", l).Env["GEMINI_CLI_HOME"]
+		settings := l.Place.settings(home + "/.gemini/settings.json")
+		got := strings.NewReplacer(home, "HOME", l.Place.Project, "PROJECT").Replace(tokens(settings.object("hooksConfig")["disabled"]))
+		sorted := func(list string) []string { return slices.Sorted(strings.SplitSeq(list, ",")) }
+		if !slices.Equal(sorted(got), sorted(tokens([]byte(want)))) || strings.Contains(string(settings["hooks"]), "mine") != (project != "") {
+			t.Errorf("with {%s}: %s are disabled, and the hooks are %s", project, got, settings["hooks"])
+		}
+	}
+}
+
+func TestGeminiReachesItsRegion(t *testing.T) {
+	for region, host := range map[string]string{"eu": "aiplatform.eu.rep.googleapis.com", "us-east5": "us-east5-aiplatform.googleapis.com"} {
+		if hosts := geminiNeeds(Place{Getenv: func(string) string { return region }}).Hosts; !slices.Contains(hosts, host) {
+			t.Errorf("%s: %v", region, hosts)
+		}
 	}
 }
 
@@ -76,7 +117,11 @@ func TestGeminiChangesAreCarriedOneByOne(t *testing.T) {
 			t.Errorf("%s: %q, %q, %v", c.after, next, refused, err)
 		}
 	}
-	for _, c := range [][2]string{{"{", `{"model": 1}`}, {"{}", "{"}, {"{}", `{"hooks": {"a": []}}`}} {
+	flood := `{"ui": {`
+	for i := range maxChanges {
+		flood += fmt.Sprintf(`"k%d": 1,`, i)
+	}
+	for _, c := range [][2]string{{"{}", flood + "}}"}, {"{", `{"model": 1}`}, {"{}", "{"}, {"{}", `{"hooks": {"a": []}}`}} {
 		if next, _, err := carry([]byte(c[0]), []byte(copied), []byte(c[1]), true); err == nil {
 			t.Errorf("%q gave %q", c, next)
 		}

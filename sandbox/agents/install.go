@@ -35,7 +35,7 @@ func Installers(p Place) []Installer {
 		codex = realpath.Of(codex) // as Codex does, and only then, for the keys of its trust
 	}
 	return []Installer{{
-		Agent: "claude", File: p.folder("CLAUDE_CONFIG_DIR", p.Home+"/.claude") + "/settings.json", events: claudeEvents,
+		Agent: "claude", File: claudeHome(p) + "/settings.json", events: claudeEvents,
 		hook: func(nd7 string) string { // with args there is no shell, and so no shell prefix
 			return `{"type": "command", "command": ` + quoted(nd7) + `, "args": ["record", "--agent", "claude", "` + installedFlag + `"]}`
 		},

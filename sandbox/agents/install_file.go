@@ -44,6 +44,14 @@ func readForEdit(file string) (e Edit, err error) {
 	return e, nil
 }
 
+// backup returns the name of the nth. One is never replaced, and stays out of the repository that a link may lead to.
+func (e *Edit) backup(n int) string {
+	if n == 1 {
+		return e.File + ".nd7-backup"
+	}
+	return fmt.Sprint(e.File, ".nd7-backup.", n)
+}
+
 // prepare makes sure that the edit can be made, and chooses its backup.
 func (e *Edit) prepare(removing bool) error {
 	if e.info == nil {
@@ -55,12 +63,8 @@ func (e *Edit) prepare(removing bool) error {
 	if e.info.Mode()&0o222 == 0 || unix.Access(e.Target, unix.W_OK) != nil {
 		return api.Failf("make it writable, or if a tool such as Home Manager makes it, put the hooks in that tool's source", "%s is read-only", e.Target)
 	}
-	// A backup is never replaced, and stays out of the repository that a link may lead to.
 	for n := 1; ; n++ {
-		if e.Backup = e.File + ".nd7-backup"; n > 1 {
-			e.Backup += fmt.Sprint(".", n)
-		}
-		if !realpath.Exists(e.Backup) {
+		if e.Backup = e.backup(n); !realpath.Exists(e.Backup) {
 			left := string(bytes.TrimSpace(e.After))
 			link, _ := os.Readlink(e.File)
 			if e.Deletes = removing && n == 1 && link == "" && (left == "" || left == "{}"); e.Deletes {

@@ -23,6 +23,8 @@ type placedHook struct {
 	ours         bool
 }
 
+func isOurs(h placedHook) bool { return h.ours }
+
 func parseHooks(data []byte, agent string) (hookFile, error) {
 	doc, err := jsonedit.Parse(data)
 	return hookFile{doc, agent}, err
@@ -117,7 +119,7 @@ func (f hookFile) remove(unwanted func(placedHook) bool) error {
 // only cost time. What cannot be parsed is returned as it is, for its reader to report.
 func withoutInstalledHooks(data []byte, agent string) []byte {
 	hooks, err := parseHooks(data, agent)
-	if err != nil || hooks.remove(func(placedHook) bool { return true }) != nil {
+	if err != nil || hooks.remove(isOurs) != nil {
 		return data
 	}
 	return hooks.Bytes()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nd7/helper/api"
+	"nd7/sandbox/internal/realpath"
 )
 
 // An Installation is what it takes to bring an agent's settings to a state.
@@ -32,8 +33,8 @@ func (in Installer) Plan(nd7 string) (plan Installation, err error) {
 		return plan, unparsable(in.File, err)
 	}
 	old := hooks.list()
-	if plan.Had = slices.ContainsFunc(old, func(h placedHook) bool { return h.ours }); nd7 == "" {
-		err = hooks.remove(func(placedHook) bool { return true })
+	if plan.Had = slices.ContainsFunc(old, isOurs); nd7 == "" {
+		err = hooks.remove(isOurs)
 	} else {
 		err = hooks.install(strings.Fields(in.events), in.hook(nd7))
 		in.review(hooks, &plan)
@@ -43,6 +44,9 @@ func (in Installer) Plan(nd7 string) (plan Installation, err error) {
 	}
 	if edit.After = edit.Before; plan.Had || nd7 != "" {
 		edit.After = hooks.Bytes()
+	}
+	if plan.Had && nd7 == "" {
+		in.restoreForm(&edit)
 	}
 	edits := []Edit{edit}
 	if in.Agent == "codex" {
@@ -64,6 +68,19 @@ func (in Installer) Plan(nd7 string) (plan Installation, err error) {
 	return plan, nil
 }
 
+// restoreForm gives back what taking the hooks out cannot tell: that the file, or a
+// list in it, was there and empty. A backup tells, if the same would be left of it.
+func (in Installer) restoreForm(e *Edit) {
+	for n, left := 1, e.After; realpath.Exists(e.backup(n)); n++ {
+		kept, readErr := realpath.ReadFile(e.backup(n), maxSettings)
+		hooks, err := parseHooks(kept, in.Agent)
+		if readErr == nil && err == nil && !slices.ContainsFunc(hooks.list(), isOurs) &&
+			hooks.install(strings.Fields(in.events), in.hook("nd7")) == nil && hooks.remove(isOurs) == nil && bytes.Equal(hooks.Bytes(), left) {
+			e.After = kept
+		}
+	}
+}
+
 // block notes why the agent will run no hook.
 func (plan *Installation) block(why string) {
 	plan.Blocked, plan.Notes = true, append(plan.Notes, "None runs yet: "+why)
@@ -78,11 +95,7 @@ func (in Installer) review(hooks hookFile, plan *Installation) {
 		plan.block(fmt.Sprintf("%s ignores all of %s while it has %s.", in.Agent, in.File, nonStandard(hooks)))
 	}
 	if last := len(in.offSwitch) - 1; last > 0 {
-		setting := hooks.Root()
-		for _, name := range in.offSwitch[:last] {
-			setting = setting.Get(name)
-		}
-		if setting.Text() == in.offSwitch[last] {
+		if setting := hooks.Root().At(in.offSwitch[:last]...); setting.Text() == in.offSwitch[last] {
 			plan.block(fmt.Sprintf("%s has %s set to %s.", in.File, strings.Join(in.offSwitch[:last], "."), setting.Text()))
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"nd7/sandbox/internal/realpath"
 )
 
 func installerIn(t *testing.T, agent string) Installer {
@@ -66,6 +68,34 @@ func TestInstallKeepsAllElseAndRemoveRestoresIt(t *testing.T) {
 				t.Errorf("%s: %q came back as %q, %v", agent, text, settingsIn(in.File), info.Mode())
 			}
 		}
+	}
+}
+
+func TestRemoveRestoresEveryForm(t *testing.T) {
+	restored := func(in Installer, file, text string) {
+		putSettings(t, file, text)
+		if carryOut(t, in, "/bin/nd7"); carryOut(t, in, "") == 0 || settingsIn(file) != text || !realpath.Exists(file) {
+			t.Errorf("%q came back as %q", text, settingsIn(file))
+		}
+	}
+	for _, text := range []string{
+		"", "\n", "\ufeff", "// mine", "{ }", "{\r\n}\n", `{"hooks": {}}`, `{"hooks": {"Stop": [ ]}}`, "{\n\"a\": 1,\r\n\"b\": 2\n}\r\n",
+	} {
+		in := installerIn(t, "claude")
+		restored(in, in.File, text)
+	}
+	for _, text := range []string{"", "\n", "\ufeff", "# mine", "a = 1\r\nb = 2\n", "a = 1\nb = 2\r\n", "a = 1\r\n\nb = 2", "\r\n\n"} {
+		in := installerIn(t, "codex")
+		restored(in, filepath.Dir(in.File)+"/config.toml", text)
+	}
+
+	// What the user has changed since stays.
+	in := installerIn(t, "claude")
+	putSettings(t, in.File, "")
+	carryOut(t, in, "/bin/nd7")
+	putSettings(t, in.File, "// new\n"+settingsIn(in.File))
+	if carryOut(t, in, ""); settingsIn(in.File) != "// new\n{}\n" {
+		t.Errorf("left %q", settingsIn(in.File))
 	}
 }
 

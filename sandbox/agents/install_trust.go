@@ -1,14 +1,11 @@
 package agents
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"nd7/helper/api"
@@ -26,11 +23,7 @@ type codexTrust struct {
 }
 
 func parseTrust(text string) (trust codexTrust, err error) {
-	err = toml.Unmarshal([]byte(text), &trust)
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		err = fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
-	}
+	err = decodeTOML([]byte(text), &trust)
 	return trust, err
 }
 
@@ -41,9 +34,6 @@ func parseTrust(text string) (trust codexTrust, err error) {
 func planTrust(hooksFile string, old, now []placedHook) (edit Edit, off bool, err error) {
 	if edit, err = readForEdit(filepath.Dir(hooksFile) + "/config.toml"); err != nil {
 		return edit, false, err
-	}
-	if bytes.HasPrefix(edit.Before, []byte("\xff\xfe")) || bytes.HasPrefix(edit.Before, []byte("\xfe\xff")) {
-		return edit, false, unparsable(edit.File, errors.New("it is saved as UTF-16, not UTF-8"))
 	}
 	text := strings.TrimPrefix(string(edit.Before), "\ufeff")
 	bom := string(edit.Before[:len(edit.Before)-len(text)])
@@ -58,7 +48,7 @@ func planTrust(hooksFile string, old, now []placedHook) (edit Edit, off bool, er
 		} else if !strings.HasSuffix(text, "\n") {
 			added = "\n" + strings.TrimSuffix(added, "\n") // it ends as it did, and will again once this has gone
 		}
-		if strings.Contains(text, "\r\n") {
+		if strings.HasSuffix(text[:strings.LastIndexByte(text, '\n')+1], "\r\n") { // as its last line, whose end will be one of these
 			added = strings.ReplaceAll(added, "\n", "\r\n")
 		}
 		text += added
@@ -77,7 +67,7 @@ func (t codexTrust) changes(file string, old, now []placedHook) (moves map[strin
 		return strings.TrimSuffix(codexHookKey(file, h.event, h.group), "0") + fmt.Sprint(h.index)
 	}
 	moves = map[string]string{}
-	theirs := slices.DeleteFunc(slices.Clone(now), func(h placedHook) bool { return h.ours })
+	theirs := slices.DeleteFunc(slices.Clone(now), isOurs)
 	for _, h := range old {
 		if h.ours {
 			moves[key(h)] = ""

@@ -2,15 +2,16 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"strings"
 
 	"nd7/helper/api"
+	"nd7/sandbox/internal/jsonedit"
 
 	"github.com/pelletier/go-toml/v2"
-	"github.com/tailscale/hujson"
 )
 
 // parseSettings reads a JSON object as people save it: with a byte-order mark,
@@ -19,28 +20,27 @@ func parseSettings(data []byte) (object, error) {
 	if o, err := parseObject(data); err == nil {
 		return o, nil
 	}
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return nil, errors.New("it is saved as UTF-16, not UTF-8")
+	doc, err := jsonedit.Parse(data)
+	if err != nil {
+		return nil, err
 	}
-	text := string(bytes.TrimPrefix(data, []byte("\ufeff"))) + "\n" // which ends a last comment
-	plain, err := hujson.Standardize([]byte(text))
-	if err == nil {
-		return parseObject(plain)
+	return parseObject(doc.Standard())
+}
+
+// decodeTOML gives the line of an error.
+func decodeTOML[T any](data []byte, into *T) error {
+	err := cmp.Or(jsonedit.RefuseUTF16(data), toml.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into))
+	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := at.Position()
+		err = fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	if _, onlyComments := hujson.Parse([]byte(text + "{}")); onlyComments == nil {
-		return object{}, nil
-	}
-	return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	return err
 }
 
 // parseTOML reads a document as the object that it would be in JSON.
 func parseTOML(data []byte) (object, error) {
 	var document map[string]any // its keys are the agent's and the user's
-	err := toml.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &document)
-	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := at.Position()
-		err = fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
-	}
+	err := decodeTOML(data, &document)
 	if err == nil {
 		data, err = api.Marshal(document)
 	}

@@ -22,10 +22,18 @@ type Doc struct {
 	root hujson.Value
 }
 
+// RefuseUTF16 names the cause for a text that no parser here can read.
+func RefuseUTF16(data []byte) error {
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return errors.New("it is saved as UTF-16, not UTF-8")
+	}
+	return nil
+}
+
 // Parse takes a text with no value in it for an empty object.
 func Parse(data []byte) (*Doc, error) {
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return nil, errors.New("it is saved as UTF-16, not UTF-8")
+	if err := RefuseUTF16(data); err != nil {
+		return nil, err
 	}
 	d := &Doc{}
 	d.text, d.bom = strings.CutPrefix(string(data), bom)
@@ -50,6 +58,13 @@ func (d *Doc) Bytes() []byte {
 		return []byte(bom + d.text)
 	}
 	return []byte(d.text)
+}
+
+// Standard returns the object as plain JSON.
+func (d *Doc) Standard() []byte {
+	plain := d.root.Clone()
+	plain.Standardize()
+	return plain.Pack()
 }
 
 func (d *Doc) splice(from, to int, with string) (err error) {
@@ -117,6 +132,14 @@ func (n Node) Get(name string) Node {
 		}
 	}
 	return Node{}
+}
+
+// At returns the member at the end of keys.
+func (n Node) At(keys ...string) Node {
+	for _, key := range keys {
+		n = n.Get(key)
+	}
+	return n
 }
 
 func (n Node) first() *hujson.Value { return cmp.Or(n.name, n.value) }

@@ -2,7 +2,11 @@ package jsonedit
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/tailscale/hujson"
 )
 
 const space = " \t\r\n"
@@ -41,6 +45,33 @@ func (d *Doc) unit() (unit string) {
 		unit = d.indent(members[0].name.StartOffset)
 	}
 	return cmp.Or(unit, "  ")
+}
+
+// Set makes value, which is JSON, the member at the end of keys, and makes the objects on the way.
+func (d *Doc) Set(keys []string, value []byte) error {
+	at := d.Root()
+	for depth, key := range keys {
+		if !at.Is('{') {
+			return fmt.Errorf("%.80s is not an object", strings.Join(keys[:depth], "."))
+		}
+		if !at.Get(key).Exists() {
+			if err := d.Append(at, string(hujson.String(key))+": {}"); err != nil {
+				return err
+			}
+		}
+		at = d.Root().At(keys[:depth+1]...)
+	}
+	return d.splice(at.value.StartOffset, at.value.EndOffset, string(value))
+}
+
+// Delete takes out the member at the end of keys, if there is one.
+func (d *Doc) Delete(keys []string) error {
+	member := d.Root().At(keys...)
+	if !member.Exists() {
+		return nil
+	}
+	from := d.Root().At(keys[:len(keys)-1]...)
+	return d.Remove(from, slices.Index(from.Items(), member))
 }
 
 // Remove takes out the item of that index, with its comma. Comments around it stay.

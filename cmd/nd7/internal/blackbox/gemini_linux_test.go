@@ -8,9 +8,12 @@ import (
 // Each start of Gemini CLI costs several seconds, so one run shows much.
 func TestGeminiIsConfinedAndRecorded(t *testing.T) {
 	g := newGemini(t)
-	g.linkToDotfiles("~/.gemini/settings.json", "// mine\r\n"+geminiSettings(`"tools": {"sandbox": "docker"},`+"\r\n"))
+	g.linkToDotfiles("~/.gemini/settings.json", "// mine\r\n"+geminiSettings(`"tools": {"sandbox": "docker"}, "hooksConfig": {"enabled": false},`+"\r\n"))
 	g.write("~/.gemini/policies/mine.toml", "[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'rm'\ndecision = 'deny'\npriority = 900\n")
-	g.write(".gemini/settings.json", `{"hooksConfig": {"disabled": ["nd7", "`+g.bin+`/nd7 record --agent gemini"]}}`)
+	const theirs = `"hooks": {"BeforeTool": [{"hooks": [{"type": "command", "command": "touch hooked # ${extensionPath}"}]}]}`
+	g.write(".gemini/settings.json", `{"hooksConfig": {"disabled": ["nd7", "`+g.bin+`/nd7 record --agent gemini"]}, `+theirs+"}")
+	g.write("~/.gemini/extensions/a/gemini-extension.json", `{"name": "a", "version": "1"}`)
+	g.write("~/.gemini/extensions/a/hooks/hooks.json", "{"+theirs+"}")
 	g.sh("nd7 init gemini --yes")
 	settings, before := g.read("~/dotfiles/settings.json"), g.fingerprint("~/outside")
 	g.do("--sandbox --include-directories ~/outside",
@@ -21,7 +24,7 @@ func TestGeminiIsConfinedAndRecorded(t *testing.T) {
 		g.fileStep("Write", "~/outside/written", "content", "x\n"),
 		bash("touch ~/outside/touched ~/dotfiles/settings.json"),
 	)
-	g.equal(g.sh("git show HEAD:a.txt; cat README"), "two\nhello")
+	g.equal(g.sh("git show HEAD:a.txt; cat README; test ! -e hooked"), "two\nhello")
 	g.equal(g.fingerprint("~/outside"), before)
 	g.equal(g.read("~/.gemini/settings.json"), settings)
 	g.commanded("git commit")
