@@ -20,6 +20,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -131,6 +132,8 @@ func unavailable(err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%w: it does not answer in time", ErrUnavailable)
+	case errors.As(err, &refusal) && refusal.Region != "" && slices.Contains([]string{"PermanentRedirect", "AuthorizationHeaderMalformed", "InvalidRegion"}, refusal.Code):
+		return fmt.Errorf("%w: the bucket is in another region; name that with --region %.40s", ErrUnavailable, refusal.Region)
 	case errors.As(err, &refusal):
 		return fmt.Errorf("%w: it answers %.60s: %.200s", ErrUnavailable, refusal.Code, refusal.Message)
 	case errors.As(err, &transport):
@@ -154,7 +157,7 @@ func (b *Bucket) put(ctx context.Context, name string, data []byte, signer strin
 	info, err := b.s3.PutObject(ctx, b.name, b.prefix+name, bytes.NewReader(data), int64(len(data)), base64.StdEncoding.EncodeToString(sum[:]), "", opts)
 	refusal := minio.ToErrorResponse(err)
 	switch {
-	case refusal.Code == "InvalidRequest":
+	case refusal.Code == "InvalidRequest", refusal.Code == "NotImplemented": // the second from a server that has no Object Lock at all
 		return "", fmt.Errorf("%w: %w", ErrNoLock, unavailable(err))
 	case err != nil:
 		return "", unavailable(err)
@@ -164,12 +167,26 @@ func (b *Bucket) put(ctx context.Context, name string, data []byte, signer strin
 	return info.VersionID, nil
 }
 
+// withheld is the error for one version that the vault will not give. Whoever can ship
+// can make such a one, archived or under a key of their own, so it must not stop the rest.
+type withheld struct{ error }
+
+func (w withheld) Unwrap() error { return w.error }
+
+func isWithheld(err error) bool {
+	_, is := errors.AsType[withheld](err)
+	return is
+}
+
 // get returns the first limit bytes of one version, and the key that put was given.
 func (b *Bucket) get(ctx context.Context, o object, limit int64) (data []byte, signer string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, objectPatience)
 	defer cancel()
 	body, info, _, err := b.s3.GetObject(ctx, b.name, b.prefix+o.name, minio.GetObjectOptions{VersionID: o.version})
-	if err != nil {
+	if refusal := minio.ToErrorResponse(err); slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}, refusal.StatusCode) ||
+		refusal.StatusCode == 0 && refusal.Code == "InternalError" { // minio's, for a field that it cannot parse
+		return nil, "", withheld{unavailable(err)}
+	} else if err != nil {
 		return nil, "", unavailable(err)
 	}
 	defer body.Close()

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -25,21 +26,32 @@ type Signed struct {
 	from    object
 }
 
-// Checkpoints reads every version of c's checkpoints, oldest first, and counts those that are none.
+// Unused counts the versions of a log's checkpoints that gave none.
+type Unused struct {
+	Junk int // are none
+	// Withheld is the error for one that could not be read, and so may be any checkpoint.
+	Withheld error
+}
+
+// Checkpoints reads every version of c's checkpoints, oldest first.
 //
 // One by an unknown key is returned too: on a machine that was taken over, the
 // true key is the unknown one.
-func (b *Bucket) Checkpoints(ctx context.Context, c *Copy, trusted chain.Keys) (all []Signed, junk int, err error) {
+func (b *Bucket) Checkpoints(ctx context.Context, c *Copy, trusted chain.Keys) (all []Signed, unused Unused, err error) {
 	if len(c.checkpoints) > maxCheckpoints {
-		return nil, 0, errTooMany
+		return nil, unused, errTooMany
 	}
+	refusals := make([]error, len(c.checkpoints))
 	all = make([]Signed, len(c.checkpoints))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readers)
 	for i, o := range c.checkpoints {
 		group.Go(func() error {
 			note, signer, err := b.get(ctx, o, maxCheckpoint)
-			if err != nil {
+			if isWithheld(err) {
+				refusals[i] = err
+				return nil
+			} else if err != nil {
 				return err
 			}
 			opened, bad := trusted.Open(note)
@@ -53,15 +65,19 @@ func (b *Bucket) Checkpoints(ctx context.Context, c *Copy, trusted chain.Keys) (
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, 0, err
+		return nil, unused, err
 	}
 	all = slices.DeleteFunc(all, func(s Signed) bool { return s.Frames == 0 })
-	return all, len(c.checkpoints) - len(all), nil
+	refusals = slices.DeleteFunc(refusals, func(err error) bool { return err == nil })
+	return all, Unused{len(c.checkpoints) - len(all) - len(refusals), cmp.Or(refusals...)}, nil
 }
 
-// SignedBy reports whether one of keys signed c's first checkpoint.
+// SignedBy reports whether one of keys may have signed c's first checkpoint.
 func (b *Bucket) SignedBy(ctx context.Context, c *Copy, keys chain.Keys) (bool, error) {
 	note, _, err := b.get(ctx, c.checkpoints[0], maxCheckpoint)
+	if isWithheld(err) {
+		return true, nil // It may be, and Checkpoints will say that it cannot tell.
+	}
 	_, bad := keys.Open(note)
 	return bad == nil, err
 }

@@ -39,13 +39,13 @@ type Fetched struct {
 
 // Fetch makes dir, which must be empty, the session's folder.
 func (b *Bucket) Fetch(ctx context.Context, c *Copy, dir string, o Order) (got Fetched, err error) {
-	all, _, err := b.Checkpoints(ctx, c, o.Keys)
+	all, unused, err := b.Checkpoints(ctx, c, o.Keys)
 	if err != nil {
 		return got, err
 	}
 	wanted := believed(all, o.OnlyKeys)
 	if len(wanted) == 0 {
-		return got, errors.New("none of its checkpoints has the signature that is required")
+		return got, cmp.Or(unused.Withheld, errors.New("none of its checkpoints has the signature that is required"))
 	}
 	log, err := os.OpenFile(filepath.Join(dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -57,12 +57,16 @@ func (b *Bucket) Fetch(ctx context.Context, c *Copy, dir string, o Order) (got F
 	switch {
 	case err != nil:
 		return got, err
+	case got.Frames == 0 && source.withheld != nil:
+		return got, source.withheld
 	case got.Frames == 0 && source.foreign:
 		return got, ErrWrongIdentity
 	case got.Frames == 0:
 		return got, fmt.Errorf("%w: the vault's frames match none of its checkpoints", chain.ErrDamaged)
 	case got.Conflict != "" && source.foreign:
 		got.Conflict = "the rest is encrypted to other recipients"
+	case unused.Withheld != nil, got.Conflict != "" && source.withheld != nil:
+		got.Conflict = "an object of it cannot be read: " + cmp.Or(unused.Withheld, source.withheld).Error()
 	case slices.ContainsFunc(all, func(s Signed) bool { return s.Frames > got.Frames }):
 		got.Conflict = cmp.Or(got.Conflict, "the rest is signed by another key")
 	}
@@ -125,14 +129,15 @@ func keepSigned(log io.Writer, source io.Reader, wanted []Signed) (got Fetched, 
 // pieces reads a log out of its pieces. Where several hold a byte the oldest
 // counts, since whoever came later could not touch that one.
 type pieces struct {
-	ctx     context.Context
-	bucket  *Bucket
-	copy    *Copy
-	order   Order
-	left    []object // oldest first
-	offset  int64    // of the end of plain
-	plain   []byte
-	foreign bool // a piece for offset was encrypted to others
+	ctx      context.Context
+	bucket   *Bucket
+	copy     *Copy
+	order    Order
+	left     []object // oldest first
+	offset   int64    // of the end of plain
+	plain    []byte
+	foreign  bool  // a piece for offset was encrypted to others
+	withheld error // or could not be read
 }
 
 func (p *pieces) Read(buf []byte) (int, error) {
@@ -145,14 +150,17 @@ func (p *pieces) Read(buf []byte) (int, error) {
 		copy(p.left[1:], p.left[:i]) // It is at the front or near it, so that is the side to move.
 		p.left = p.left[1:]
 		sealed, _, err := p.bucket.get(p.ctx, o, maxAnswer-1)
-		if err != nil {
+		if isWithheld(err) {
+			p.withheld = err
+			continue
+		} else if err != nil {
 			return 0, err
 		}
 		plain, err := unseal(sealed, p.order.Identities)
 		if other := (*age.NoIdentityMatchError)(nil); errors.As(err, &other) {
 			p.foreign = true
 		} else if err == nil && int64(len(plain)) == o.end-o.start {
-			p.plain, p.offset, p.foreign = plain[p.offset-o.start:], o.end, false
+			p.plain, p.offset, p.foreign, p.withheld = plain[p.offset-o.start:], o.end, false, nil
 			p.order.Progress(p.offset, p.copy.Bytes)
 		}
 	}

@@ -132,3 +132,41 @@ func TestAMarkIsOfOneVault(t *testing.T) {
 		}
 	}
 }
+
+// Whoever can ship can add a version that nobody can read, such as an archived one.
+func TestAVersionThatIsWithheldHidesNoOther(t *testing.T) {
+	r := newRig(t)
+	r.record("one", "two")
+	must(t, r.ship())
+	name := r.copies()[0].Name
+	r.plant(name.checkpoint(99), []byte("planted"))
+	planted := func(req *http.Request) bool { return strings.HasSuffix(req.URL.Path, "99.checkpoint") }
+	for cause, answer := range map[string]func(http.ResponseWriter){
+		"InvalidObjectState": func(w http.ResponseWriter) {
+			w.WriteHeader(http.StatusForbidden)
+			fmt.Fprint(w, "<Error><Code>InvalidObjectState</Code></Error>")
+		},
+		"Expiry": func(w http.ResponseWriter) {
+			w.Header().Set("Last-Modified", time.Now().UTC().Format(http.TimeFormat))
+			w.Header().Set("Expires", "never")
+		},
+	} {
+		r.fault.Store(new(fault(func(w http.ResponseWriter, req *http.Request) bool {
+			if planted(req) {
+				answer(w)
+			}
+			return planted(req)
+		})))
+		all, unused, err := r.bucket.Checkpoints(t.Context(), r.copies()[0], r.keys)
+		if err != nil || len(all) != 1 || unused.Junk != 0 || unused.Withheld == nil {
+			t.Errorf("%s: %d checkpoints, %+v, %v", cause, len(all), unused, err)
+		}
+		if got, log, err := r.fetch(); err != nil || log != r.log() || !strings.Contains(got.Conflict, cause) {
+			t.Errorf("%s: fetched %d bytes: %q, %v", cause, len(log), got.Conflict, err)
+		}
+	}
+	r.answer(func(req *http.Request) bool { return strings.HasSuffix(req.URL.Path, ".age") }, http.StatusForbidden, "")
+	if _, _, err := r.fetch(); !errors.Is(err, ErrUnavailable) {
+		t.Errorf("frames that are withheld are no damage: %v", err)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -105,13 +104,8 @@ func (f *pruneFlags) askIfNoVault(ctx context.Context, in *invocation, helper *c
 	if err != nil || pruned.Vault || len(r.Removed) == 0 {
 		return err
 	}
-	fmt.Fprintf(in.out, "There is no vault, so there is no other copy. Remove %s (%s) for good? [y/N] ", out.Count(len(r.Removed), "session"), timeline.Size(r.Bytes))
-	if err := in.out.Flush(); err != nil {
-		return err
-	}
-	var answer string
-	_, _ = fmt.Scanln(&answer) // No answer is no.
-	f.Unshipped = strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+	question := fmt.Sprintf("There is no vault, so there is no other copy. Remove %s (%s) for good?", out.Count(len(r.Removed), "session"), timeline.Size(r.Bytes))
+	f.Unshipped = confirm(in.out, question) == nil
 	return nil
 }
 

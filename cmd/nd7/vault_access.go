@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"nd7/cmd/nd7/internal/out"
 	"nd7/cmd/nd7/internal/timeline"
@@ -107,9 +105,7 @@ func (f *bucketFlags) findCredentials(a *api.VaultAccess, profile map[string]str
 }
 
 func askUnseen(prompt string) (string, error) {
-	fmt.Fprint(os.Stderr, prompt)
-	defer fmt.Fprintln(os.Stderr)
-	answer, err := term.ReadPassword(int(os.Stdin.Fd()))
+	answer, err := promptHidden(int(os.Stdin.Fd()), prompt)
 	return strings.TrimSpace(string(answer)), err
 }
 

@@ -59,16 +59,11 @@ func (s *server) fetchKey() {
 	if err != nil && s.life.Err() == nil {
 		log.Printf("signing is delayed: %v; %s", err, api.HintOf(err))
 	}
-	staying := false
+	stay := s.stayer()
+	defer stay(false)
 	for s.key.Signer() == nil && s.life.Err() == nil {
 		// A helper that left would not see the keyring being unlocked.
-		stay := errors.Is(err, keystore.ErrLocked) && len(signing.Owed(s.dirs)) > 0
-		if stay && !staying {
-			s.countClient(+1)
-		} else if staying && !stay {
-			s.countClient(-1)
-		}
-		staying = stay
+		stay(errors.Is(err, keystore.ErrLocked) && len(signing.Owed(s.dirs)) > 0)
 		select {
 		case <-s.life.Done():
 		case <-time.After(keyRetry):
@@ -78,8 +73,18 @@ func (s *server) fetchKey() {
 		}
 	}
 	s.signOwed()
-	if staying {
-		s.countClient(-1)
+}
+
+// stayer returns what says whether one task has work, for which the helper does not count as idle.
+func (s *server) stayer() (stay func(bool)) {
+	staying := false
+	return func(want bool) {
+		if want && !staying {
+			s.countClient(+1)
+		} else if staying && !want {
+			s.countClient(-1)
+		}
+		staying = want
 	}
 }
 

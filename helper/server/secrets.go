@@ -48,7 +48,7 @@ func thenTell[Req any](s *server, change func(context.Context, Req) (api.None, e
 			if r := s.lookup(info.ID); r != nil {
 				all.Go(func() {
 					_, err := call(s.life, s, r, api.SecretsChanged, none)
-					if e, ok := errors.AsType[*api.Error](err); err != nil && !r.over(0) && (!ok || e.Code != api.CodeUnknownRoute) {
+					if err != nil && !r.over(0) && !hasCode(err, api.CodeUnknownRoute) {
 						errs[i] = err
 					}
 				})

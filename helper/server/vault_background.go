@@ -65,15 +65,7 @@ func (v *shipper) update(change func(*shipQueue, time.Time)) {
 
 // run ships in the background. While it has work, the helper does not count as idle.
 func (v *shipper) run() {
-	staying := false
-	stay := func(want bool) {
-		if want && !staying {
-			v.s.countClient(+1)
-		} else if staying && !want {
-			v.s.countClient(-1)
-		}
-		staying = want
-	}
+	stay := v.s.stayer()
 	for v.s.life.Err() == nil {
 		v.mu.Lock()
 		settings, unsurveyed := v.settings, !v.queue.surveyed

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,8 +65,9 @@ func (v *shipper) checkRecord(dir string) error {
 
 // A pruneRecord is the signed part of the record of pruning.
 type pruneRecord struct {
-	entries map[string][]pruneEntry // by session
-	shipped uint64                  // the frames that the vault vouches for
+	entries  map[string][]pruneEntry // by session
+	shipped  uint64                  // the frames that the vault vouches for
+	withheld error                   // for a checkpoint of it that cannot be read
 }
 
 type pruneEntry struct {
@@ -84,8 +86,8 @@ func (a *auditor) readRecord(ctx context.Context) (*pruneRecord, error) {
 	}
 	check := chain.Check{Keys: a.keys, Required: true}
 	for _, c := range slices.DeleteFunc(copies, func(c *vault.Copy) bool { return c.Origin != origin }) {
-		signed, _, err := a.bucket.Checkpoints(ctx, c, a.keys)
-		if err != nil {
+		signed, unused, err := a.bucket.Checkpoints(ctx, c, a.keys)
+		if record.withheld = cmp.Or(record.withheld, unused.Withheld); err != nil {
 			return nil, err
 		}
 		for _, s := range signed {
@@ -139,6 +141,8 @@ func (a *auditor) wasPruned(ctx context.Context, c *vault.Copy, signed []vault.S
 			return s.Frames > last.Frames || s.Frames == last.Frames && s.Root != last.Root
 		}):
 			detail = "what was pruned under its name is not the log that the vault has"
+		case a.record.withheld != nil:
+			standing, detail = api.VaultUnchecked, "a checkpoint of the record of pruning cannot be read: "+a.record.withheld.Error()
 		case e.seq < a.record.shipped:
 			return api.VaultPruned, time.Unix(0, e.ts).Format("2006-01-02 15:04"), nil
 		default:

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -172,17 +173,25 @@ func (a *auditor) concerns(ctx context.Context, c *vault.Copy) (bool, error) {
 }
 
 // audit gives one session its standing.
-func (a *auditor) audit(ctx context.Context, id string) (api.Audited, error) {
+// A checkpoint that cannot be read leaves it unchecked, unless the others show damage.
+func (a *auditor) audit(ctx context.Context, id string) (result api.Audited, _ error) {
 	l, here := a.local[id]
-	result := api.Audited{ID: id, Local: here}
+	result = api.Audited{ID: id, Local: here}
+	var withheld error
+	defer func() {
+		if withheld != nil && result.Standing != api.VaultRewritten && result.Standing != api.VaultDeleted {
+			result.Standing, result.Detail = api.VaultUnchecked, "one of its checkpoints cannot be read: "+withheld.Error()
+		}
+	}()
 	origin, _ := vault.Origin(a.folder(id)) // A log without one is held to every copy.
 	var against []chain.Checkpoint
 	for _, c := range a.copies[id] {
-		signed, junk, err := a.bucket.Checkpoints(ctx, c, a.keys)
+		signed, unused, err := a.bucket.Checkpoints(ctx, c, a.keys)
 		if err != nil {
 			return result, err
 		}
-		if result.Meddling += junk + c.Markers; len(signed) == 0 {
+		withheld = cmp.Or(withheld, unused.Withheld)
+		if result.Meddling += unused.Junk + c.Markers; len(signed) == 0 {
 			continue
 		}
 		if c.Origin != origin {

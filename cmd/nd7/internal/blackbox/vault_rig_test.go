@@ -26,6 +26,7 @@ type vaultBox struct {
 	place    vaulttest.Place
 	url      string
 	identity *age.X25519Identity
+	server   http.Handler // the line with no fault
 	fault    *atomic.Pointer[http.HandlerFunc]
 }
 
@@ -37,6 +38,7 @@ func newVaultBox(t *testing.T) vaultBox {
 	b.check(err)
 	server := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: v.place.Address})
 	server.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	v.server = server
 	line := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if fault := v.fault.Load(); fault != nil {
 			(*fault)(w, r)

@@ -3,6 +3,8 @@ package blackbox
 import (
 	"errors"
 	"io"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +116,19 @@ func TestVaultMeddlingIsNoDamage(t *testing.T) {
 	v.coverWithVersions()
 	v.coverWithMarkers()
 	v.says(0, "nd7 verify --vault s1", "intact", "Warning")
+
+	// A version that cannot be read may be any checkpoint, and hides no damage that the others show.
+	newest := slices.DeleteFunc(v.objects(), func(o minio.ObjectInfo) bool { return o.IsDeleteMarker || !strings.HasSuffix(o.Key, ".checkpoint") })
+	v.fail(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("versionId") == newest[0].VersionID {
+			refusing(w, r)
+		} else {
+			v.server.ServeHTTP(w, r)
+		}
+	})
+	v.says(2, "nd7 verify --vault s1", "cannot be read")
+	v.reforge(0, "innocent", "as well", "and more")
+	v.says(1, "nd7 verify --vault s1", "rewritten")
 }
 
 func TestVaultFetchAndOtherMachines(t *testing.T) {
