@@ -29,7 +29,7 @@ type exchange struct {
 	values map[string]string // by placeholder
 	hidden mask
 	proxy  httputil.ReverseProxy
-	// report has answered recorded, once.
+	// report has answered recorded now, and not once the answer has left.
 	answered interlink.Answer
 	report   func()
 }
@@ -37,7 +37,7 @@ type exchange struct {
 func (in *interceptor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s := r.Context().Value(streamKey{}).(*stream)
 	host := s.origin().Host
-	verdict, err := call(r.Context(), in, interlink.Admit, s.describe(r))
+	verdict, err := in.admit(r.Context(), s.describe(r))
 	if err == nil && verdict.Refusal != "" {
 		err = &refusal{http.StatusForbidden, verdict.Refusal}
 	}
@@ -48,8 +48,9 @@ func (in *interceptor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{ResponseWriter: w, stream: s}
 	err = x.load(r.Context(), in.values, verdict)
 	x.answered = interlink.Answer{Exchange: verdict.Exchange, Unsent: err != nil}
-	x.report = sync.OnceFunc(func() { _, _ = call(context.Background(), in, interlink.Answered, x.answered) }) // if not, the session's end records it
-	defer context.AfterFunc(r.Context(), x.report)                                                             // which ends as the answer leaves
+	var once sync.Once
+	x.report = func() { once.Do(func() { in.report(x.answered) }) }
+	defer once.Do(func() { in.reportSoon(x.answered) })
 	if err != nil {
 		x.report()
 		refuse(w, err, host, nil)

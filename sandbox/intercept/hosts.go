@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -22,12 +21,7 @@ import (
 // newTransport reaches hosts through the session's proxy, which checks their addresses and records them.
 func (in *interceptor) newTransport() *http.Transport {
 	config := sync.OnceValue(func() *tls.Config { // slow, so it waits for the first host
-		pool, err := x509.SystemCertPool()
-		if err != nil {
-			pool = x509.NewCertPool()
-		}
-		pool.AppendCertsFromPEM(in.settings.Roots)
-		return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: pool, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
+		return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: interlink.Roots(in.settings.Roots), ClientSessionCache: tls.NewLRUClientSessionCache(0)}
 	})
 	return &http.Transport{
 		Proxy: func(r *http.Request) (*url.URL, error) {

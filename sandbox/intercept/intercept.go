@@ -43,6 +43,7 @@ type interceptor struct {
 	values    *values
 	authority authority
 	transport *http.Transport
+	reports   reports
 	calls     chan *api.Conn // idle connections to the supervisor
 	quiet     *log.Logger    // net/http would log what clients and hosts send
 }
@@ -86,38 +87,6 @@ func serve(control io.ReadWriteCloser, streams net.Listener, keys KeyStore) {
 	for _, socket := range []string{in.settings.StreamSocket, in.settings.CallSocket, in.settings.ProxySocket} {
 		os.Remove(socket)
 	}
-}
-
-func dial(socket string) (conn *net.UnixConn, err error) {
-	err = paths.WithSocket(socket, func(name string) (err error) {
-		conn, err = net.DialUnix("unix", nil, &net.UnixAddr{Name: name})
-		return err
-	})
-	return conn, err
-}
-
-// call asks the supervisor, and hangs up if ctx ends first.
-func call[Req, Reply any](ctx context.Context, in *interceptor, route api.Route[Req, Reply], req Req) (reply Reply, err error) {
-	var c *api.Conn
-	select {
-	case c = <-in.calls:
-	default:
-		conn, err := dial(in.settings.CallSocket)
-		if err != nil {
-			return reply, fmt.Errorf("reaching nd7's supervisor: %w", err)
-		}
-		c = api.NewConn(conn)
-	}
-	stop := context.AfterFunc(ctx, func() { c.Close() })
-	if reply, err = route.Call(c, req); stop() && err == nil {
-		select {
-		case in.calls <- c:
-			return reply, nil
-		default:
-		}
-	}
-	c.Close()
-	return reply, err
 }
 
 // A refusal is an answer of nd7's own.

@@ -39,7 +39,7 @@ func (in *inspector) startInterceptor() (*interceptor, error) {
 	outward, err3 := child.listen(child.settings.ProxySocket)
 	err := errors.Join(err1, err2, err3)
 	if err == nil {
-		err = child.start(streams)
+		err = child.start(streams, s.interceptorsEnvironment())
 	}
 	if err == nil {
 		_, err = interlink.Configure.Call(child.control, child.settings)
@@ -50,7 +50,10 @@ func (in *inspector) startInterceptor() (*interceptor, error) {
 	}
 	mux := api.Mux{}
 	interlink.Admit.Handle(mux, in.admit)
-	interlink.Answered.Handle(mux, in.answered)
+	interlink.Answered.Handle(mux, func(_ context.Context, answers []interlink.Answer) (api.None, error) {
+		in.recordAnswers(answers)
+		return api.None{}, nil
+	})
 	go accept(calls, func(c net.Conn) { go mux.Serve(context.Background(), api.NewConn(c)) })
 	go accept(outward, func(c net.Conn) { in.proxy.Load().ServeInspector(c) })
 	if socket := in.listenForGH(); socket != nil {
@@ -58,6 +61,20 @@ func (in *inspector) startInterceptor() (*interceptor, error) {
 		go accept(socket, func(c net.Conn) { in.proxy.Load().ServeSecure(c) })
 	}
 	return child, nil
+}
+
+// interceptorsEnvironment leads to no roots that a session could have added to. Those
+// of SSL_CERT_FILE were read before it began. GODEBUG can weaken TLS, or log fields.
+func (s *session) interceptorsEnvironment() []string {
+	const dirsVariable = "SSL_CERT_DIR"
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return name == bundleVariable || name == dirsVariable || name == "GODEBUG"
+	})
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv(dirsVariable)), func(dir string) bool {
+		return !filepath.IsAbs(dir) || s.desktop().Tainted(dir+"/added.pem")
+	})
+	return append(env, dirsVariable+"="+strings.Join(dirs, ":")) // an empty one is as none
 }
 
 func (c *interceptor) listen(socket string) (l *net.UnixListener, err error) {
@@ -72,7 +89,7 @@ func (c *interceptor) listen(socket string) (l *net.UnixListener, err error) {
 	return l, err
 }
 
-func (c *interceptor) start(streams *net.UnixListener) error {
+func (c *interceptor) start(streams *net.UnixListener, env []string) error {
 	program, err := paths.Binary("nd7-helper")
 	if err != nil {
 		return err
@@ -84,11 +101,7 @@ func (c *interceptor) start(streams *net.UnixListener) error {
 	defer file.Close()
 	defer streams.Close() // so that a dead interceptor's socket refuses
 	cmd := exec.Command(program, interlink.Flag)
-	// The roots were read before the session could change them. GODEBUG can weaken TLS, or log fields.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return strings.HasPrefix(pair, bundleVariable+"=") || strings.HasPrefix(pair, "GODEBUG=")
-	})
-	cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = "/", []*os.File{file}, &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir, cmd.Env, cmd.ExtraFiles, cmd.SysProcAttr = "/", env, []*os.File{file}, &syscall.SysProcAttr{Setsid: true}
 	stdin, err1 := cmd.StdinPipe()
 	stdout, err2 := cmd.StdoutPipe()
 	if err := errors.Join(err1, err2); err != nil {

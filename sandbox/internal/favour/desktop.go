@@ -23,8 +23,8 @@ type Desktop struct {
 	Writable func(path string) bool
 }
 
-// tainted reports whether a session could change what a path leads to.
-func (d Desktop) tainted(path string) bool {
+// Tainted reports whether a session could change what a path leads to.
+func (d Desktop) Tainted(path string) bool {
 	target, links := realpath.Resolve(path)
 	return slices.ContainsFunc(append(links, target), d.Writable)
 }
@@ -50,7 +50,7 @@ func (d Desktop) environment() map[string]string {
 				return true
 			}
 			words := strings.FieldsFunc(entry, func(c rune) bool { return strings.ContainsRune(` ="'`, c) })
-			return name != "HOME" && slices.ContainsFunc(append(words, entry), func(word string) bool { return filepath.IsAbs(word) && d.tainted(word) })
+			return name != "HOME" && slices.ContainsFunc(append(words, entry), func(word string) bool { return filepath.IsAbs(word) && d.Tainted(word) })
 		})
 		if len(entries) > 0 {
 			env[name] = strings.Join(entries, ":")
@@ -67,7 +67,7 @@ func (d Desktop) command(ctx context.Context, env map[string]string, name string
 		if !strings.Contains(name, "/") {
 			file = filepath.Join(dir, name)
 		}
-		if _, err := exec.LookPath(file); err != nil || !filepath.IsAbs(file) || d.tainted(file) {
+		if _, err := exec.LookPath(file); err != nil || !filepath.IsAbs(file) || d.Tainted(file) {
 			continue
 		}
 		cmd := exec.CommandContext(ctx, file, args...)

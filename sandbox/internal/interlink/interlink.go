@@ -9,6 +9,8 @@
 package interlink
 
 import (
+	"crypto/x509"
+
 	"nd7/helper/api"
 	"nd7/helper/paths"
 	"nd7/sandbox/policy"
@@ -29,8 +31,8 @@ const (
 	// Sign makes a CA that is limited to the hosts of some rules, and returns it in PEM.
 	Sign api.Route[[]policy.Rule, []byte] = "sign"
 
-	Admit    api.Route[Request, Verdict] = "admit"
-	Answered api.Route[Answer, api.None] = "answered"
+	Admit    api.Route[Request, Verdict]   = "admit"
+	Answered api.Route[[]Answer, api.None] = "answered"
 )
 
 // Settings come first.
@@ -40,6 +42,16 @@ type Settings struct {
 	Roots []byte
 	// The interceptor removes the sockets when it ends, which it does when the supervisor does.
 	StreamSocket, CallSocket, ProxySocket string
+}
+
+// Roots returns the system's, and those in pem.
+func Roots(pem []byte) *x509.CertPool {
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	pool.AppendCertsFromPEM(pem)
+	return pool
 }
 
 // A Stream is a client's connection to a host.
@@ -88,6 +100,8 @@ type Request struct {
 	Fault        string   `json:",omitempty"`
 	Placeholders []string `json:",omitempty"` // in the fields where a value could go
 	Plain        bool     `json:",omitempty"` // it would go on without TLS
+	// Answers end earlier exchanges.
+	Answers []Answer `json:",omitempty"`
 }
 
 // A Verdict answers a Request.

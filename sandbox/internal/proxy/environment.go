@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"nd7/sandbox/internal/interlink"
 	"nd7/sandbox/policy"
 )
 
@@ -52,7 +53,7 @@ func readParents(getenv func(string) string) (parents, error) {
 			return nil, &variableError{name, err.Error(), hint}
 		}
 		if via.secure {
-			via.roots, err = readRoots(getenv("SSL_CERT_FILE"))
+			via.roots, err = readRoots(getenv("SSL_CERT_FILE"), getenv("SSL_CERT_DIR"))
 		}
 		return via, err
 	}
@@ -91,9 +92,9 @@ func parseParent(text string) (*parent, error) {
 	return via, nil
 }
 
-// readRoots reads file now, before the session could change it. The system's
-// roots take long to load, so they wait for the first connection.
-func readRoots(file string) (func() *x509.CertPool, error) {
+// readRoots reads the roots that variables name now, before the session could change
+// them. The system's own take long to load, so alone they wait for the first connection.
+func readRoots(file, dirs string) (func() *x509.CertPool, error) {
 	var pem []byte
 	if file != "" {
 		var err error
@@ -101,14 +102,11 @@ func readRoots(file string) (func() *x509.CertPool, error) {
 			return nil, &variableError{"SSL_CERT_FILE", fmt.Sprintf("cannot be read: %v", err), "unset it, or name a file of PEM certificates"}
 		}
 	}
-	return sync.OnceValue(func() *x509.CertPool {
-		pool, err := x509.SystemCertPool()
-		if err != nil {
-			pool = x509.NewCertPool()
-		}
-		pool.AppendCertsFromPEM(pem)
-		return pool
-	}), nil
+	roots := sync.OnceValue(func() *x509.CertPool { return interlink.Roots(pem) })
+	if file+dirs != "" {
+		roots() // on Linux, Go takes what they name for the system's
+	}
+	return roots, nil
 }
 
 // choose returns the parent that leads to the host q, or nil.

@@ -90,7 +90,8 @@ func TestSecretKeepsToItsScope(t *testing.T) {
 func TestSecretChecksTheRealServer(t *testing.T) {
 	b, site := newSecretBox(t, "")
 	b.setenv("SSL_CERT_FILE", "")
-	b.contains(b.start("--secret API_TOKEN").refused(site.call("", "/")).stdout, "whose certificate it does not trust")
+	b.setenv("SSL_CERT_DIR", b.path("roots")) // to which the session adds
+	b.contains(b.start("--secret API_TOKEN").refused("mkdir roots; cp ~/site.pem roots; "+site.call("", "/")).stdout, "whose certificate it does not trust")
 	b.equal(site.log.String(), "")
 }
 
@@ -155,6 +156,8 @@ func TestABusyConnectionIsCutOnlyWhenRulesNarrow(t *testing.T) {
 			t.Errorf("after %s: %v", change, r)
 		}
 	}
+	s.end()
+	b.equal(b.sh(`nd7 show --json last | grep -c '"path":"/[0-9]*","status":200,"secrets":\["API_TOKEN"]'`), "520")
 }
 
 func TestSecretWorksWithRealClients(t *testing.T) {
