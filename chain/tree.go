@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
+	"io"
 	"math/bits"
 	"strconv"
 
@@ -102,4 +104,25 @@ func (t *Tree) UnmarshalText(text []byte) (err error) {
 		size &= size - 1
 	}
 	return nil
+}
+
+// TreeHash returns the root of the first n frames of the log in r, and their
+// size in bytes. If they are not a chain, the error wraps ErrDamaged.
+func TreeHash(r io.Reader, n uint64) (root tlog.Hash, size int64, err error) {
+	var tree Tree
+	w, err := walkLog(r, head{}, func(l *line) {
+		if tree.size < n {
+			tree.add(l.leaf, nil, l.above...)
+			size += l.size + 1
+		}
+	})
+	switch {
+	case tree.size == n:
+		return tree.Root(), size, nil
+	case err != nil:
+		return root, 0, err
+	case w.damage == nil:
+		w.blame(w.frames, DamageCutShort, fmt.Sprintf("the log has %d frames, not %d", w.frames, n))
+	}
+	return root, 0, damaged(w.damage)
 }

@@ -33,14 +33,19 @@ func rootOf(t testing.TB, lines []string) tlog.Hash {
 
 func TestTreeAgreesWithTlog(t *testing.T) {
 	lines := forge(1, slices.Repeat([]Event{prompt}, 70)...)
+	log := strings.Join(lines, "")
 	var tree Tree
 	for n, line := range lines {
 		saved, _ := tree.MarshalText()
 		tree = Tree{}
 		must(t, errors.Join(tree.UnmarshalText(saved), tree.AddLine([]byte(line))))
-		if tree.Root() != rootOf(t, lines[:n+1]) {
-			t.Fatalf("%d frames have another root", n+1)
+		root, size, err := TreeHash(strings.NewReader(log), uint64(n+1))
+		if want := rootOf(t, lines[:n+1]); err != nil || root != want || tree.Root() != want || !strings.HasSuffix(log[:size], line) {
+			t.Fatalf("%d frames: %v", n+1, err)
 		}
+	}
+	if _, _, err := TreeHash(strings.NewReader(log), 71); !errors.Is(err, ErrDamaged) {
+		t.Errorf("past the end: %v", err)
 	}
 	if err := tree.AddLine([]byte(strings.Replace(lines[0], "hello", "howdy", 1))); !errors.Is(err, ErrDamaged) {
 		t.Errorf("an edited line: %v", err)

@@ -167,16 +167,9 @@ func (b *Bucket) put(ctx context.Context, name string, data []byte, signer strin
 	return info.VersionID, nil
 }
 
-// withheld is the error for one version that the vault will not give. Whoever can ship
-// can make such a one, archived or under a key of their own, so it must not stop the rest.
-type withheld struct{ error }
-
-func (w withheld) Unwrap() error { return w.error }
-
-func isWithheld(err error) bool {
-	_, is := errors.AsType[withheld](err)
-	return is
-}
+// ErrWithheld is wrapped, beside ErrUnavailable, by the error for one version that the vault will not give.
+// Whoever can ship can make such a one, archived or under a key of their own, so it must not stop the rest.
+var ErrWithheld = errors.New("a version cannot be read")
 
 // get returns the first limit bytes of one version, and the key that put was given.
 func (b *Bucket) get(ctx context.Context, o object, limit int64) (data []byte, signer string, err error) {
@@ -185,7 +178,7 @@ func (b *Bucket) get(ctx context.Context, o object, limit int64) (data []byte, s
 	body, info, _, err := b.s3.GetObject(ctx, b.name, b.prefix+o.name, minio.GetObjectOptions{VersionID: o.version})
 	if refusal := minio.ToErrorResponse(err); slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}, refusal.StatusCode) ||
 		refusal.StatusCode == 0 && refusal.Code == "InternalError" { // minio's, for a field that it cannot parse
-		return nil, "", withheld{unavailable(err)}
+		return nil, "", fmt.Errorf("%w: %w", ErrWithheld, unavailable(err))
 	} else if err != nil {
 		return nil, "", unavailable(err)
 	}

@@ -3,6 +3,7 @@ package vault
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -26,20 +27,14 @@ type Signed struct {
 	from    object
 }
 
-// Unused counts the versions of a log's checkpoints that gave none.
-type Unused struct {
-	Junk int // are none
-	// Withheld is the error for one that could not be read, and so may be any checkpoint.
-	Withheld error
-}
-
-// Checkpoints reads every version of c's checkpoints, oldest first.
+// Checkpoints reads every version of c's checkpoints, oldest first, and counts those that are none.
+// If the error wraps ErrWithheld, the results stand, but one that may be any checkpoint is missing.
 //
 // One by an unknown key is returned too: on a machine that was taken over, the
 // true key is the unknown one.
-func (b *Bucket) Checkpoints(ctx context.Context, c *Copy, trusted chain.Keys) (all []Signed, unused Unused, err error) {
+func (b *Bucket) Checkpoints(ctx context.Context, c *Copy, trusted chain.Keys) (all []Signed, junk int, err error) {
 	if len(c.checkpoints) > maxCheckpoints {
-		return nil, unused, errTooMany
+		return nil, 0, errTooMany
 	}
 	refusals := make([]error, len(c.checkpoints))
 	all = make([]Signed, len(c.checkpoints))
@@ -48,7 +43,7 @@ func (b *Bucket) Checkpoints(ctx context.Context, c *Copy, trusted chain.Keys) (
 	for i, o := range c.checkpoints {
 		group.Go(func() error {
 			note, signer, err := b.get(ctx, o, maxCheckpoint)
-			if isWithheld(err) {
+			if errors.Is(err, ErrWithheld) {
 				refusals[i] = err
 				return nil
 			} else if err != nil {
@@ -65,17 +60,17 @@ func (b *Bucket) Checkpoints(ctx context.Context, c *Copy, trusted chain.Keys) (
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, unused, err
+		return nil, 0, err
 	}
 	all = slices.DeleteFunc(all, func(s Signed) bool { return s.Frames == 0 })
 	refusals = slices.DeleteFunc(refusals, func(err error) bool { return err == nil })
-	return all, Unused{len(c.checkpoints) - len(all) - len(refusals), cmp.Or(refusals...)}, nil
+	return all, len(c.checkpoints) - len(all) - len(refusals), cmp.Or(refusals...)
 }
 
 // SignedBy reports whether one of keys may have signed c's first checkpoint.
 func (b *Bucket) SignedBy(ctx context.Context, c *Copy, keys chain.Keys) (bool, error) {
 	note, _, err := b.get(ctx, c.checkpoints[0], maxCheckpoint)
-	if isWithheld(err) {
+	if errors.Is(err, ErrWithheld) {
 		return true, nil // It may be, and Checkpoints will say that it cannot tell.
 	}
 	_, bad := keys.Open(note)

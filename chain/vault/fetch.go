@@ -39,13 +39,13 @@ type Fetched struct {
 
 // Fetch makes dir, which must be empty, the session's folder.
 func (b *Bucket) Fetch(ctx context.Context, c *Copy, dir string, o Order) (got Fetched, err error) {
-	all, unused, err := b.Checkpoints(ctx, c, o.Keys)
-	if err != nil {
-		return got, err
+	all, _, withheld := b.Checkpoints(ctx, c, o.Keys)
+	if withheld != nil && !errors.Is(withheld, ErrWithheld) {
+		return got, withheld
 	}
 	wanted := believed(all, o.OnlyKeys)
 	if len(wanted) == 0 {
-		return got, cmp.Or(unused.Withheld, errors.New("none of its checkpoints has the signature that is required"))
+		return got, cmp.Or(withheld, errors.New("none of its checkpoints has the signature that is required"))
 	}
 	log, err := os.OpenFile(filepath.Join(dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -65,8 +65,8 @@ func (b *Bucket) Fetch(ctx context.Context, c *Copy, dir string, o Order) (got F
 		return got, fmt.Errorf("%w: the vault's frames match none of its checkpoints", chain.ErrDamaged)
 	case got.Conflict != "" && source.foreign:
 		got.Conflict = "the rest is encrypted to other recipients"
-	case unused.Withheld != nil, got.Conflict != "" && source.withheld != nil:
-		got.Conflict = "an object of it cannot be read: " + cmp.Or(unused.Withheld, source.withheld).Error()
+	case withheld != nil, got.Conflict != "" && source.withheld != nil:
+		got.Conflict = cmp.Or(withheld, source.withheld).Error()
 	case slices.ContainsFunc(all, func(s Signed) bool { return s.Frames > got.Frames }):
 		got.Conflict = cmp.Or(got.Conflict, "the rest is signed by another key")
 	}
@@ -150,7 +150,7 @@ func (p *pieces) Read(buf []byte) (int, error) {
 		copy(p.left[1:], p.left[:i]) // It is at the front or near it, so that is the side to move.
 		p.left = p.left[1:]
 		sealed, _, err := p.bucket.get(p.ctx, o, maxAnswer-1)
-		if isWithheld(err) {
+		if errors.Is(err, ErrWithheld) {
 			p.withheld = err
 			continue
 		} else if err != nil {

@@ -157,9 +157,9 @@ func TestAVersionThatIsWithheldHidesNoOther(t *testing.T) {
 			}
 			return planted(req)
 		})))
-		all, unused, err := r.bucket.Checkpoints(t.Context(), r.copies()[0], r.keys)
-		if err != nil || len(all) != 1 || unused.Junk != 0 || unused.Withheld == nil {
-			t.Errorf("%s: %d checkpoints, %+v, %v", cause, len(all), unused, err)
+		all, junk, err := r.bucket.Checkpoints(t.Context(), r.copies()[0], r.keys)
+		if !errors.Is(err, ErrWithheld) || len(all) != 1 || junk != 0 {
+			t.Errorf("%s: %d checkpoints, %d of junk, %v", cause, len(all), junk, err)
 		}
 		if got, log, err := r.fetch(); err != nil || log != r.log() || !strings.Contains(got.Conflict, cause) {
 			t.Errorf("%s: fetched %d bytes: %q, %v", cause, len(log), got.Conflict, err)

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -86,8 +85,10 @@ func (a *auditor) readRecord(ctx context.Context) (*pruneRecord, error) {
 	}
 	check := chain.Check{Keys: a.keys, Required: true}
 	for _, c := range slices.DeleteFunc(copies, func(c *vault.Copy) bool { return c.Origin != origin }) {
-		signed, unused, err := a.bucket.Checkpoints(ctx, c, a.keys)
-		if record.withheld = cmp.Or(record.withheld, unused.Withheld); err != nil {
+		signed, _, err := a.bucket.Checkpoints(ctx, c, a.keys)
+		if errors.Is(err, vault.ErrWithheld) {
+			record.withheld = err
+		} else if err != nil {
 			return nil, err
 		}
 		for _, s := range signed {
@@ -142,7 +143,7 @@ func (a *auditor) wasPruned(ctx context.Context, c *vault.Copy, signed []vault.S
 		}):
 			detail = "what was pruned under its name is not the log that the vault has"
 		case a.record.withheld != nil:
-			standing, detail = api.VaultUnchecked, "a checkpoint of the record of pruning cannot be read: "+a.record.withheld.Error()
+			standing, detail = api.VaultUnchecked, "in the record of pruning, "+a.record.withheld.Error()
 		case e.seq < a.record.shipped:
 			return api.VaultPruned, time.Unix(0, e.ts).Format("2006-01-02 15:04"), nil
 		default:

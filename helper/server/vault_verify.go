@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -180,18 +179,19 @@ func (a *auditor) audit(ctx context.Context, id string) (result api.Audited, _ e
 	var withheld error
 	defer func() {
 		if withheld != nil && result.Standing != api.VaultRewritten && result.Standing != api.VaultDeleted {
-			result.Standing, result.Detail = api.VaultUnchecked, "one of its checkpoints cannot be read: "+withheld.Error()
+			result.Standing, result.Detail = api.VaultUnchecked, "among its checkpoints, "+withheld.Error()
 		}
 	}()
 	origin, _ := vault.Origin(a.folder(id)) // A log without one is held to every copy.
 	var against []chain.Checkpoint
 	for _, c := range a.copies[id] {
-		signed, unused, err := a.bucket.Checkpoints(ctx, c, a.keys)
-		if err != nil {
+		signed, junk, err := a.bucket.Checkpoints(ctx, c, a.keys)
+		if errors.Is(err, vault.ErrWithheld) {
+			withheld = err
+		} else if err != nil {
 			return result, err
 		}
-		withheld = cmp.Or(withheld, unused.Withheld)
-		if result.Meddling += unused.Junk + c.Markers; len(signed) == 0 {
+		if result.Meddling += junk + c.Markers; len(signed) == 0 {
 			continue
 		}
 		if c.Origin != origin {
