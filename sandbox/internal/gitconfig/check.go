@@ -102,8 +102,10 @@ func (sc Scope) harmless(s Setting) bool {
 		return true
 	// What git init writes.
 	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.symlinks",
-		"core.ignorecase", "core.precomposeunicode", "extensions.objectformat", "extensions.refstorage":
+		"core.ignorecase", "core.precomposeunicode", "extensions.objectformat":
 		return true
+	case "extensions.refstorage": // which may also name any folder for git to write
+		return s.Value == "files" || s.Value == "reftable"
 	// What git submodule, worktree and sparse-checkout write, and what git-lfs notes of a repository and its server.
 	case "submodule.active", "submodule.*.active", "extensions.relativeworktrees",
 		"core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
