@@ -172,7 +172,7 @@ func TestWhichNamesLookSecret(t *testing.T) {
 		false: "PATH PWD OLDPWD _ GIT_AUTHOR_NAME MAX_THINKING_TOKENS SSH_AUTH_SOCK TOKEN_FILE GIT_CONFIG_KEY_0 KEYBOARD XAUTHORITY",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if looksSecret(name) != want {
+			if LooksSecret(name) != want {
 				t.Errorf("%s: want %v", name, want)
 			}
 		}

@@ -2,9 +2,10 @@ package policy
 
 import "strings"
 
-// looksSecret goes by whole words and endings, so that GITHUB_TOKEN and
+// LooksSecret reports whether a variable of that name is kept from a session by
+// default. It goes by whole words and endings, so that GITHUB_TOKEN and
 // PGPASSWORD do and GIT_AUTHOR_NAME and MAX_THINKING_TOKENS do not.
-func looksSecret(name string) bool {
+func LooksSecret(name string) bool {
 	name = strings.ToUpper(name)
 	if strings.HasPrefix(name, "GIT_CONFIG_") || name == "PWD" {
 		return false
@@ -33,6 +34,3 @@ func looksSecret(name string) bool {
 	}
 	return false
 }
-
-// LooksSecret reports whether a variable of that name is kept from a session by default.
-func LooksSecret(name string) bool { return looksSecret(name) }

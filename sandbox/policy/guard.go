@@ -17,7 +17,7 @@ func (p *Policy) guard(q Query, grant, named *Entry) (shut Guard, found bool) {
 		}
 	}
 	switch {
-	case q.Kind == Env && looksSecret(q.Target):
+	case q.Kind == Env && LooksSecret(q.Target):
 		consider(Guard{Path: q.Target, Class: Hidden, Why: "its name looks like a secret's"})
 	case q.Kind == Read, q.Kind == Write, q.Kind == Socket && grant != nil:
 		target, isWrite, isLink := q.Target, q.Kind == Write, q.Object == Link

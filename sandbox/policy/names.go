@@ -32,13 +32,15 @@ var protectedNames = [...]name{
 	{".codex", whyAgent, []string{"config.toml", "hooks.json", "hooks", ".env", "rules", "skills", "packages"}},
 	{".gemini", whyAgent, []string{"settings.json", ".env", "commands", "extensions", "hooks", "policies"}},
 	{".cursor", whyAgent, []string{"mcp.json", "hooks.json", "hooks", "cli.json", "environment.json"}},
-	{".opencode", whyAgent, []string{"opencode.json", "plugin", "plugins", "tool", "tools"}},
+	{".opencode", whyAgent, []string{"opencode.json", "opencode.jsonc", "plugin", "plugins", "tool", "tools"}},
 	{"opencode.json", whyAgent, nil},
+	{"opencode.jsonc", whyAgent, nil},
 	{".aider.conf.yml", whyAgent, nil},
 	{".vscode", whyEditor, []string{"tasks.json", "settings.json", "launch.json", "mcp.json"}},
 	{".zed", whyEditor, []string{"tasks.json", "settings.json", "debug.json"}},
 	{".idea", whyEditor, []string{"workspace.xml", "watcherTasks.xml", "runConfigurations"}},
 	{".nvim.lua", whyEditor, nil},
+	{".nvimrc", whyEditor, nil},
 	{".exrc", whyEditor, nil},
 }
 
