@@ -47,10 +47,10 @@ func (c *call) alter(r ref, flags int, e edit) verdict {
 	}
 	q := write(p.path, objectOf(p.stat.Mode), policy.Modify)
 	if r := c.check(q); r != nil && (r.decision.Format == "" || e.harmless == nil || !e.harmless(&p.stat)) {
-		d := c.denial(r)
-		d.Probe = e.probe
-		c.observer.Denied(d)
-		return result(unix.EACCES)
+		if e.probe {
+			return c.decline(r, unix.EACCES)
+		}
+		return c.refuse(r)
 	}
 	if e.owner != nil && isDir(&p.stat) {
 		if r := c.checkSight(p, e.owner); r != nil {

@@ -134,6 +134,14 @@ func (c *call) refuse(r *refusal) verdict {
 	return result(unix.EACCES)
 }
 
+// decline reports a denial that programs take in their stride, and fails the call as they expect.
+func (c *call) decline(r *refusal, errno unix.Errno) verdict {
+	d := c.denial(r)
+	d.Probe = true
+	c.observer.Denied(d)
+	return result(errno)
+}
+
 // takeUmask gives the worker the caller's umask, so that the kernel applies it,
 // or a default ACL in its place, just as it would have.
 func (c *call) takeUmask() {

@@ -3,11 +3,15 @@
 package linux
 
 import (
+	"bytes"
 	"errors"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 )
+
+// pidfdThread is PIDFD_THREAD: a notification names a thread, not a process.
+const pidfdThread = unix.O_EXCL
 
 // A procDir is a thread's folder in /proc, held open. It never comes to mean another
 // thread with the same id, so a read through it shows that the id is still the caller's.
@@ -79,4 +83,46 @@ func (c *call) openForWriting(fd int) bool {
 	return fd >= 0 && c.inProc(func(dir int) error {
 		return unix.Fstatat(dir, "fd/"+strconv.Itoa(fd), &st, unix.AT_SYMLINK_NOFOLLOW)
 	}) == nil && st.Mode&unix.S_IWUSR != 0
+}
+
+// takeFD returns a copy of one of the caller's descriptors.
+func (c *call) takeFD(fd int) (int, error) {
+	pidfd, err := unix.PidfdOpen(int(c.tid), pidfdThread)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(pidfd)
+	if !c.listener.waiting(c.id) {
+		return -1, unix.ESRCH
+	}
+	return unix.PidfdGetfd(pidfd, fd, 0)
+}
+
+func readMemory(tid int, address uint64, buf []byte) (int, error) {
+	return unix.ProcessVMReadv(tid, []unix.Iovec{{Base: &buf[0], Len: uint64(len(buf))}}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(buf)}}, 0)
+}
+
+// bytes copies size bytes from the caller.
+func (c *call) bytes(address uint64, size int) ([]byte, bool) {
+	buf := make([]byte, size)
+	if size == 0 {
+		return buf, true
+	}
+	n, err := readMemory(int(c.tid), address, buf)
+	return buf, err == nil && n == size && c.listener.waiting(c.id)
+}
+
+// text copies a C string of less than PATH_MAX bytes from the caller.
+func (c *call) text(address uint64) (string, bool) {
+	// Most are short, and a read stops by itself at an unmapped page.
+	for _, size := range [...]int{256, unix.PathMax} {
+		n, err := readMemory(int(c.tid), address, c.buffer[:size])
+		if err != nil {
+			break
+		}
+		if end := bytes.IndexByte(c.buffer[:n], 0); end >= 0 {
+			return string(c.buffer[:end]), true
+		}
+	}
+	return "", false
 }

@@ -51,7 +51,11 @@ func confineThread() (listener int, err error) {
 	if err := enterLandlock(); err != nil {
 		return -1, fmt.Errorf("applying Landlock's scopes: %w", err)
 	}
-	code := filter()
+	return install(filter())
+}
+
+// install puts the calling thread under a filter, and returns its listener.
+func install(code code) (listener int, err error) {
 	prog := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
 	// Without WAIT_KILLABLE_RECV a signal restarts a call that the broker has already made.
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,

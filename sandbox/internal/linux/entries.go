@@ -132,10 +132,7 @@ func (c *call) link(from, to ref, flags int) verdict {
 	object := objectOf(source.stat.Mode)
 	if r := c.check(write(source.path, object, policy.Modify)); r != nil && !unnamed {
 		// Programs fall back to a copy on EXDEV, as git clone does for each object.
-		d := c.denial(r)
-		d.Probe = true
-		c.observer.Denied(d)
-		return result(unix.EXDEV)
+		return c.decline(r, unix.EXDEV)
 	}
 	if r := c.checkNew(write(target.path, object, policy.Create)); r != nil {
 		if r.savesMixed(target) && !unnamed {
@@ -146,9 +143,14 @@ func (c *call) link(from, to ref, flags int) verdict {
 	if !unnamed && object == policy.File && !c.sameRule(source.path, target.path) { // see crossesRules
 		return result(unix.EXDEV)
 	}
-	return result(c.inParent(target, func(dir int, name string) error {
+	return result(c.inParent(target, linkTo(file)))
+}
+
+// linkTo returns what gives an open file another name.
+func linkTo(file int) func(dir int, name string) error {
+	return func(dir int, name string) error {
 		return unix.Linkat(unix.AT_FDCWD, fdPath(file), dir, name, unix.AT_SYMLINK_FOLLOW)
-	}))
+	}
 }
 
 // openLinkSource opens the file to link, which may be one that O_TMPFILE made.

@@ -4,8 +4,6 @@ package linux
 
 import (
 	"errors"
-	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -29,11 +27,6 @@ func checkLandlock() error {
 			"this kernel's Landlock (ABI %d) has no scopes (ABI %d)", abi, landlockScopes)
 	}
 	return nil
-}
-
-func sysctl(name string) string {
-	data, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
-	return strings.TrimSpace(string(data))
 }
 
 func noNamespaces(err error) error {

@@ -56,6 +56,12 @@ func filter() code {
 		jump(unix.BPF_JEQ, unix.TIOCSTI, 3, 0), jump(unix.BPF_JEQ, unix.TIOCLINUX, 2, 0), jump(unix.BPF_JEQ, unix.TIOCSETD, 1, 0),
 		answer(allow), answer(unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)),
 	})
+	// A later filter's listener would be asked first, and could let a connect go on.
+	// The kernel refuses a second one only until the supervisor's is closed.
+	add(unix.SYS_SECCOMP, code{
+		loadArg(1), jump(unix.BPF_JSET, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, 0, 1),
+		answer(unix.SECCOMP_RET_ERRNO | uint32(unix.EBUSY)), answer(allow),
+	})
 	traps := traps()
 	for _, number := range slices.Sorted(maps.Keys(traps)) {
 		if when := traps[number].when; when != nil {

@@ -33,12 +33,9 @@ const reservedPIDs = 300
 
 // ProcessLimit says how this machine holds a session to a number of processes, or why it cannot.
 func ProcessLimit() (how string, err error) {
-	// Whatever user namespace this is, the kernel's settings belong to the machine's root.
-	var st unix.Stat_t
-	if err := unix.Stat("/proc/sys/kernel", &st); err != nil {
+	if root, err := isMachineRoot(); err != nil {
 		return "", fmt.Errorf("reading /proc/sys: %w", err)
-	}
-	if int(st.Uid) != os.Getuid() {
+	} else if !root {
 		return byRlimit, nil
 	}
 	// Before 6.14 there is one pid_max, and to write it would limit the whole machine.

@@ -149,11 +149,10 @@ func (m *mounter) mountProc() error {
 	}
 	// A held connection then goes on within a second of its grant: see connectOut.
 	_ = os.WriteFile("/proc/sys/net/ipv4/tcp_syn_linear_timeouts", []byte("64"), 0)
-	var st unix.Stat_t
-	if unix.Stat("/proc/sys/kernel", &st) == nil && int(st.Uid) != os.Getuid() {
+	if root, err := isMachineRoot(); err == nil && !root {
 		return nil
 	}
-	// The machine's root, under whatever id, owns the kernel's settings and needs no capability to write them.
+	// Root needs no capability to write the kernel's settings.
 	entries, err := os.ReadDir("/proc")
 	for _, e := range entries {
 		if e.Type() == fs.ModeSymlink || e.Name() == "1" {

@@ -3,7 +3,6 @@
 package linux
 
 import (
-	"bytes"
 	"errors"
 	"unsafe"
 
@@ -118,33 +117,4 @@ func (l listener) addFD(id uint64, fd int, number uint32, cloexec bool, flags ui
 		add.openFlags = unix.O_CLOEXEC
 	}
 	return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add))
-}
-
-func readMemory(tid int, address uint64, buf []byte) (int, error) {
-	return unix.ProcessVMReadv(tid, []unix.Iovec{{Base: &buf[0], Len: uint64(len(buf))}}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(buf)}}, 0)
-}
-
-// bytes copies size bytes from the caller.
-func (c *call) bytes(address uint64, size int) ([]byte, bool) {
-	buf := make([]byte, size)
-	if size == 0 {
-		return buf, true
-	}
-	n, err := readMemory(int(c.tid), address, buf)
-	return buf, err == nil && n == size && c.listener.waiting(c.id)
-}
-
-// text copies a C string of less than PATH_MAX bytes from the caller.
-func (c *call) text(address uint64) (string, bool) {
-	// Most are short, and a read stops by itself at an unmapped page.
-	for _, size := range [...]int{256, unix.PathMax} {
-		n, err := readMemory(int(c.tid), address, c.buffer[:size])
-		if err != nil {
-			break
-		}
-		if end := bytes.IndexByte(c.buffer[:n], 0); end >= 0 {
-			return string(c.buffer[:end]), true
-		}
-	}
-	return "", false
 }

@@ -4,7 +4,6 @@ package linux
 
 import (
 	"crypto/rand"
-	"errors"
 
 	"golang.org/x/sys/unix"
 
@@ -72,6 +71,21 @@ func (c *call) unlink(p place) error {
 	return c.inParent(p, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) })
 }
 
+// putInPlace has create make an entry beside file, and renames that onto it.
+func (c *call) putInPlace(file string, create func(dir int, temp string) error) error {
+	return c.inParent(place{path: file}, func(dir int, name string) error {
+		temp := ".nd7-" + rand.Text()
+		err := create(dir, temp)
+		if err == nil {
+			err = unix.Renameat(dir, temp, dir, name)
+		}
+		if err != nil {
+			_ = unix.Unlinkat(dir, temp, 0) // it may never have been made
+		}
+		return err
+	})
+}
+
 // renameAcross moves a plain file between TMPDIR and the project, which are
 // different mounts inside and often the same outside. The session changes TMPDIR
 // with no broker, so a file from there is linked by its descriptor, and nothing
@@ -100,17 +114,7 @@ func (c *call) renameAcross(source, target place, flags int) verdict {
 	if statExact(c.host, target.path, &target.stat) == nil && !isRegular(&target.stat) {
 		return proceed
 	}
-	err = c.inParent(target, func(dir int, name string) error {
-		temp := ".nd7-" + rand.Text()
-		if err := unix.Linkat(unix.AT_FDCWD, fdPath(file), dir, temp, unix.AT_SYMLINK_FOLLOW); err != nil {
-			return err
-		}
-		if err := unix.Renameat(dir, temp, dir, name); err != nil {
-			return errors.Join(err, unix.Unlinkat(dir, temp, 0))
-		}
-		return nil
-	})
-	if err != nil {
+	if err := c.putInPlace(target.path, linkTo(file)); err != nil {
 		return result(err)
 	}
 	return result(c.unlink(source))

@@ -202,6 +202,14 @@ func (s *Sandbox) Via(client netip.AddrPort) string {
 	return ""
 }
 
+// Serves implements backend.Sandbox.
+func (s *Sandbox) Serves(port uint16) bool {
+	servers := s.broker.network.servers
+	servers.mu.Lock()
+	defer servers.mu.Unlock()
+	return len(servers.published[port]) > 0
+}
+
 // Changes implements backend.Sandbox.
 func (s *Sandbox) Changes() <-chan syscall.WaitStatus { return s.changes }
 

@@ -13,12 +13,7 @@ import (
 	"time"
 
 	"nd7/sandbox/internal/backend"
-
-	"golang.org/x/sys/unix"
 )
-
-// pidfdThread is PIDFD_THREAD: a notification names a thread, not a process.
-const pidfdThread = unix.O_EXCL
 
 // fresh is how long what was read of a thread is believed. Its id cannot come round
 // to another thread that soon.
@@ -38,16 +33,6 @@ type threads struct {
 		via string
 		at  time.Time
 	}
-}
-
-func procPath(tid int, name string) string { return "/proc/" + strconv.Itoa(tid) + "/" + name }
-
-// status returns one line's value from /proc/TID/status.
-func status(tid int, field string) string {
-	data, _ := os.ReadFile(procPath(tid, "status"))
-	_, rest, _ := bytes.Cut(data, []byte("\n"+field+":\t"))
-	value, _, _ := bytes.Cut(rest, []byte("\n"))
-	return string(value)
 }
 
 func (t *threads) umask(tid int) int {
@@ -122,17 +107,4 @@ func (t *threads) firstChild() int {
 	first, _, _ := strings.Cut(string(children), " ")
 	pid, _ := strconv.Atoi(first)
 	return pid
-}
-
-// takeFD returns a copy of one of the caller's descriptors.
-func (c *call) takeFD(fd int) (int, error) {
-	pidfd, err := unix.PidfdOpen(int(c.tid), pidfdThread)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(pidfd)
-	if !c.listener.waiting(c.id) {
-		return -1, unix.ESRCH
-	}
-	return unix.PidfdGetfd(pidfd, fd, 0)
 }

@@ -132,10 +132,7 @@ func (c *call) bind() verdict {
 	}
 	if r := c.checkNew(write(p.path, policy.File, policy.Create)); r != nil && c.program() == "ssh" {
 		// With ControlMaster set, ssh goes on without sharing its connection after this error, and dies of any other.
-		d := c.denial(r)
-		d.Probe = true
-		c.observer.Denied(d)
-		return result(unix.EADDRINUSE)
+		return c.decline(r, unix.EADDRINUSE)
 	} else if r != nil {
 		return c.refuseNew(r)
 	}
