@@ -124,3 +124,29 @@ func TestAStrayLineInADataFileIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestMiseConfigIsProtectedOnceItIsTrusted(t *testing.T) {
+	m := newMachine(t)
+	const records = "~/.local/state/mise/trusted-configs/"
+	m.link(records+"other", "~/code/other")
+	m.expect(m.load(Options{}), allowed, "write ./mise.toml", "write ./.tool-versions")
+
+	m.link(records+"web", "./web")
+	m.expect(m.load(Options{}), policy.Protected, "write ./web/mise.toml")
+	m.expect(m.load(Options{}), allowed, "write ./mise.toml")
+
+	m.link(records+"app", ".")
+	t.Setenv("MISE_ENV", "dev")
+	s := m.load(Options{})
+	m.expect(s, policy.Protected, each("write", "./mise.toml ./.mise.local.toml ./mise.dev.toml ./.config/mise/conf.d/a.toml ./.tool-versions")...)
+	m.expect(s, allowed, "write ./.mise/tasks/build", "write ./mise.lock")
+
+	m.put("~/code/tree/.git", "gitdir: "+m.path("./.git/worktrees/tree"))
+	m.put("./.git/worktrees/tree/gitdir", m.path("~/code/tree/.git"))
+	m.put("./.git/worktrees/tree/commondir", "../..")
+	m.expect(m.load(Options{Project: "~/code/tree"}), policy.Protected, "write ~/code/tree/web/mise.toml")
+
+	m.put("~/.config/mise/config.toml", `settings.trusted_config_paths = ["~/code"]`)
+	m.write("~/code/third/a")
+	m.expect(m.load(Options{Project: "~/code/third"}), policy.Protected, "write ~/code/third/mise.toml")
+}

@@ -32,6 +32,8 @@ func (p places) find(name string) []string {
 		return p.agentsKeys()
 	case "identity-agents":
 		return p.identityAgents()
+	case "mise-configs":
+		return p.miseConfigs()
 	case "session-bus":
 		rest, _ := strings.CutPrefix(os.Getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:path=")
 		socket, _, _ := strings.Cut(rest, ",")

@@ -14,13 +14,18 @@ import (
 // places turns the lines of data files into this machine's paths.
 type places struct {
 	home, root, cwd string
+	checkout        string // the main work tree of the project's repository, or ""
 	moves           []move
 	mac             bool
 }
 
 func (s *Set) places() places {
 	cwd, _ := syscall.Getwd() // which has no links, unlike $PWD
-	return places{home: s.home, root: s.project.Root, cwd: cwd, moves: findMoves(), mac: s.opts.Fold || runtime.GOOS == "darwin"}
+	p := places{home: s.home, root: s.project.Root, cwd: cwd, moves: findMoves(), mac: s.opts.Fold || runtime.GOOS == "darwin"}
+	if checkout, ok := strings.CutSuffix(s.project.Key, "/.git"); ok {
+		p.checkout = checkout
+	}
+	return p
 }
 
 // forPlatform returns a line less the platform that it names, or "" if that is the other one.
@@ -40,6 +45,7 @@ type move struct{ usual, to string }
 
 func findMoves() (moves []move) {
 	for _, m := range [...]struct{ usual, variable string }{
+		{"~/.local/state/mise", "MISE_STATE_DIR"}, {"~/.config/mise", "MISE_CONFIG_DIR"},
 		{"~/.config", "XDG_CONFIG_HOME"}, {"~/.local/share", "XDG_DATA_HOME"}, {"~/.local/state", "XDG_STATE_HOME"}, {"~/.cache", "XDG_CACHE_HOME"},
 		{"~/.gnupg", "GNUPGHOME"}, {"~/.cargo", "CARGO_HOME"}, {"~/.docker", "DOCKER_CONFIG"}, {"~/.codex", "CODEX_HOME"},
 		{"~/.config/gh", "GH_CONFIG_DIR"}, {"~/.config/gcloud", "CLOUDSDK_CONFIG"}, {"~/.password-store", "PASSWORD_STORE_DIR"},
