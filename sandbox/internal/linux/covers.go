@@ -4,6 +4,7 @@ package linux
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -77,7 +78,7 @@ func (v *view) missingCovers() (mounts []mount, err error) {
 			v.uncover(target)
 		}
 	}
-	targets := slices.SortedFunc(slices.Values(v.hidden), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	targets := slices.SortedFunc(slices.Values(slices.Concat(v.hidden, v.aroundSealed())), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 	if home := v.rules.Home(); home != "/" {
 		targets = slices.Insert(targets, 0, home)
 	}
@@ -107,6 +108,19 @@ func (v *view) missingCovers() (mounts []mount, err error) {
 		}
 	}
 	return mounts, nil
+}
+
+// aroundSealed returns the folders to mirror so that nd7's own are never seen, even
+// if they are made anew. Those in the home folder, as is usual, are mirrored already.
+func (v *view) aroundSealed() (dirs []string) {
+	for _, sealed := range v.rules.Policy().Sealed {
+		dir, root := path.Dir(sealed), v.rules.Root()
+		// One that holds more of the session's may be too large and too busy.
+		if !policy.Within(dir, v.rules.Home()) && !policy.Within(dir, root) && !anyBeneath([]string{v.rules.Home(), root, v.tempRoot}, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 func (c *cover) under(m mount) bool { return policy.Within(c.target, m.target) }

@@ -2,6 +2,7 @@ package blackbox
 
 import (
 	"net"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -123,4 +124,20 @@ func TestBoundaryMissingFeature(t *testing.T) {
 		})
 	}
 	b.sh("probe without nothing" + run + "; test -e ran")
+}
+
+// With the supervisor stopped, nothing can put a cover back in time.
+func TestBoundaryStateMadeAnewStaysHidden(t *testing.T) {
+	b := newBox(t)
+	state := b.path("../../state")
+	b.write(state+"/other", "seen\n")
+	b.setenv("XDG_STATE_HOME", state)
+	s := b.start("")
+	read := s.begin(`touch ready; until test -e go; do sleep 0.01; done; cat "$XDG_STATE_HOME"/other "$XDG_STATE_HOME"/nd7/key`)
+	b.eventually("the reader", func() bool { return b.tree("ready") != "absent" })
+	pid := strconv.Itoa(s.run.cmd.Process.Pid)
+	defer b.sh("kill -CONT " + pid)
+	b.sh("kill -STOP " + pid + `; (cd "$XDG_STATE_HOME"; mv nd7 old; mkdir nd7; echo ` + secret + ` >nd7/key); touch go`)
+	defer b.sh(`cd "$XDG_STATE_HOME"; rm -r nd7; mv old nd7`)
+	b.equal(read().text(), "seen")
 }
