@@ -107,3 +107,13 @@ func TestParseIsIdempotent(t *testing.T) {
 		}
 	})
 }
+
+// The Linux broker rests on this, and so need not look at what it removes.
+func TestWhereALinkCanBeRemovedAFileCan(t *testing.T) {
+	forAll(t, func(p *Policy, q Query, _ Decision) bool {
+		q.Kind, q.Change = Write, Remove
+		file, link := q, q
+		file.Object, link.Object = File, Link
+		return !p.Decide(link).Allowed || p.Decide(file).Allowed
+	})
+}

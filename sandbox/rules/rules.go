@@ -49,6 +49,8 @@ type snapshot struct {
 	defaults
 	policy policy.Policy
 	until  moment // zero if none will
+	// inProject is the policy less all that cannot bear on a path beneath the project.
+	inProject func() *policy.Policy
 }
 
 func entries(rules []policy.Rule, from policy.Origin) []policy.Entry {
@@ -86,7 +88,16 @@ func (s *Set) assemble(stored []policy.Entry, session []policy.Rule) *snapshot {
 			snap.until = moment{now.wall + int64(left), now.steady + left}
 		}
 	}
+	snap.inProject = sync.OnceValue(func() *policy.Policy { return beneath(snap.policy, s.project.Root) })
 	return snap
+}
+
+func beneath(p policy.Policy, dir string) *policy.Policy {
+	apart := func(other string) bool { return !policy.Within(other, dir) && !policy.Within(dir, other) }
+	p.Links = slices.DeleteFunc(slices.Clone(p.Links), apart)
+	p.Guards = slices.DeleteFunc(slices.Clone(p.Guards), func(g policy.Guard) bool { return apart(g.Path) })
+	p.Entries = slices.DeleteFunc(slices.Clone(p.Entries), func(e policy.Entry) bool { return apart(e.Rule.Target) })
+	return &p
 }
 
 // expand adds the rules that presets and secrets stand for.
@@ -122,7 +133,14 @@ func (s *Set) Key() string { return s.project.Key }
 func (s *Set) Home() string { return s.home }
 
 // Decide is policy.Decide with the facts that a write needs filled in.
-func (s *Set) Decide(q policy.Query) policy.Decision { return s.decide(s.Policy(), q) }
+func (s *Set) Decide(q policy.Query) policy.Decision {
+	snap, root := s.now(), s.project.Root
+	// Most writes are there, and most rules are not.
+	if q.Kind == policy.Write && snap.policy.Fold == nil && root != "" && q.Target != root && policy.Within(q.Target, root) {
+		return s.decide(snap.inProject(), q)
+	}
+	return s.decide(&snap.policy, q)
+}
 
 func (s *Set) decide(p *policy.Policy, q policy.Query) policy.Decision {
 	switch {
@@ -135,7 +153,10 @@ func (s *Set) decide(p *policy.Policy, q policy.Query) policy.Decision {
 	}
 	q.Repos = s.repos.Around(q.Target)
 	d := p.Decide(q)
-	if q.SavedAs = s.savedAs(q.Target); !d.Allowed && q.SavedAs != "" && q.Object != policy.Link {
+	if d.Allowed || q.Object == policy.Link {
+		return d
+	}
+	if q.SavedAs = s.savedAs(q.Target); q.SavedAs != "" {
 		return p.Decide(q)
 	}
 	return d

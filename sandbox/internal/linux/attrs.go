@@ -36,7 +36,8 @@ func (c *call) alter(r ref, flags int, e edit) verdict {
 	if !ok || !p.exists || p.slash && !isDir(&p.stat) || c.openForWriting(p.fd) {
 		return proceed
 	}
-	defer c.lock(e.owner != nil && isDir(&p.stat))()
+	c.lock(e.owner != nil && isDir(&p.stat), p.path)
+	defer c.unlock()
 	file, err := openExact(c.host, p.path, unix.O_PATH|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return proceed
@@ -87,7 +88,8 @@ func (c *call) truncate(r ref, length int64) verdict {
 
 func (c *call) chmod(r ref, flags int, mode uint32) verdict {
 	if mode&0o111 != 0 {
-		c.lock(true)() // wait for the worker that opened the file to close its copy: see give
+		c.order.Lock()   // waits for the worker that opened the file to close its copy: see handOver
+		c.order.Unlock() //nolint:staticcheck // the wait is all that is wanted
 	}
 	return c.alter(r, flags, edit{
 		owner: func() (uint32, bool) { return mode >> 6, true },

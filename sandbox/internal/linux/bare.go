@@ -41,6 +41,7 @@ func (c *call) checkNew(q policy.Query) *refusal {
 	r := c.checkGitDir(dir)
 	if r == nil {
 		c.rules.Repos().SetOwn(dir, true)
+		c.hold.reshaped = true
 	}
 	return r
 }

@@ -3,6 +3,7 @@
 package linux
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -29,9 +30,9 @@ type broker struct {
 	host     int // the host's root folder, where writes are made
 	tempDir  string
 
-	// order is held shared across a write, and alone across one whose decision
-	// rests on more than its own path: on what a moved folder holds, say.
+	// order is held across a write and its decision: see order.go.
 	order sync.RWMutex
+	spans int        // orderFile
 	moves *movesLock // taken with order alone
 	// nested is set once a process may see other mounts than the session's.
 	nested atomic.Bool
@@ -47,16 +48,19 @@ type call struct {
 	*broker
 	op     string
 	umask  int // the worker thread's present one
-	procs  procDirs
+	hold   hold
+	procs  procEntries
 	buffer [unix.PathMax]byte
 }
 
 func newBroker(s *Sandbox, spec backend.Spec, n *network) (*broker, error) {
 	host, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	spans, spansErr := openOrder(s.view.tempRoot)
 	return &broker{
 		traps: traps(), rules: spec.Rules, git: gitguard.Guard{Rules: spec.Rules}, observer: spec.Observer, view: s.view, network: n,
-		threads: threads{initPID: s.pid, own: spec.Processes}, host: host, moves: openMovesLock(spec.MovesLock), tempDir: spec.SessionDir + "/tmp",
-	}, err
+		threads: threads{initPID: s.pid, own: spec.Processes}, host: host, spans: spans,
+		moves: openMovesLock(spec.MovesLock), tempDir: spec.SessionDir + "/tmp",
+	}, errors.Join(err, spansErr)
 }
 
 // release waits for the workers, which end with the session's last process.
@@ -65,27 +69,13 @@ func (b *broker) release() {
 	if b.listener != 0 {
 		unix.Close(int(b.listener))
 	}
-	unix.Close(b.host)
+	closeAll([]int{b.host, b.spans})
 	b.moves.close()
 	b.network.servers.release()
 }
 
 func (c *call) int(n int) int     { return int(int32(c.args[n])) }
 func (c *call) mode(n int) uint32 { return uint32(uint16(c.args[n])) }
-
-// lock takes order, and returns its release.
-func (c *call) lock(alone bool) func() {
-	if alone {
-		c.order.Lock()
-		c.moves.share()
-		return func() {
-			c.moves.leave()
-			c.order.Unlock()
-		}
-	}
-	c.order.RLock()
-	return c.order.RUnlock
-}
 
 func write(p string, object policy.Object, change policy.Change) policy.Query {
 	return policy.Query{Kind: policy.Write, Target: p, Object: object, Change: change}

@@ -13,54 +13,56 @@ import (
 // pidfdThread is PIDFD_THREAD: a notification names a thread, not a process.
 const pidfdThread = unix.O_EXCL
 
-// A procDir is a thread's folder in /proc, held open. It never comes to mean another
+// A procEntry is one of a thread's entries in /proc, held open. It never comes to mean another
 // thread with the same id, so a read through it shows that the id is still the caller's.
-type procDir struct {
+type procEntry struct {
 	tid uint32 // 0 if there is none
 	fd  int
 }
 
-// procDirs are those of a worker's latest callers.
-type procDirs [2]procDir
+func (e *procEntry) release() {
+	if e.tid != 0 {
+		unix.Close(e.fd)
+	}
+	e.tid = 0
+}
 
-func (dirs *procDirs) release() {
-	for i := range dirs {
-		dirs[i].release()
+// procEntries are those of a worker's latest callers: the link to the working folder, and the folder of descriptors.
+type procEntries [2]struct{ cwd, fds procEntry }
+
+func (all *procEntries) release() {
+	for i := range all {
+		all[i].cwd.release()
+		all[i].fds.release()
 	}
 }
 
-func (d *procDir) release() {
-	if d.tid != 0 {
-		unix.Close(d.fd)
+// atLink runs read on the link in /proc that stands for the caller's descriptor, or for its working folder.
+func (c *call) atLink(fd int, read func(dir int, name string) error) error {
+	own := &c.procs[c.tid%uint32(len(c.procs))]
+	e, entry, name := &own.cwd, "cwd", ""
+	if fd != unix.AT_FDCWD {
+		e, entry, name = &own.fds, "fd", strconv.Itoa(fd)
 	}
-	d.tid = 0
-}
-
-// inProc runs read in the caller's folder in /proc.
-func (c *call) inProc(read func(dir int) error) error {
-	d := &c.procs[c.tid%uint32(len(c.procs))]
-	if d.tid == c.tid && d.tid != 0 && read(d.fd) == nil {
+	if e.tid == c.tid && e.tid != 0 && read(e.fd, name) == nil {
 		return nil
 	}
-	d.release()
-	fd, err := unix.Open(procPath(int(c.tid), ""), unix.O_PATH|unix.O_CLOEXEC, 0)
+	e.release()
+	opened, err := unix.Open(procPath(int(c.tid), entry), unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	if *d = (procDir{c.tid, fd}); !c.listener.waiting(c.id) {
-		d.release()
+	if *e = (procEntry{c.tid, opened}); !c.listener.waiting(c.id) {
+		e.release()
 		return unix.ESRCH
 	}
-	return read(fd)
+	return read(opened, name)
 }
 
 // pathOf returns the path of the caller's descriptor, or of its working folder.
 func (c *call) pathOf(fd int) (string, bool) {
-	name, n := "cwd", 0
-	if fd != unix.AT_FDCWD {
-		name = "fd/" + strconv.Itoa(fd)
-	}
-	err := c.inProc(func(dir int) (err error) {
+	n := 0
+	err := c.atLink(fd, func(dir int, name string) (err error) {
 		n, err = unix.Readlinkat(dir, name, c.buffer[:])
 		return err
 	})
@@ -80,8 +82,8 @@ func (c *call) pathOf(fd int) (string, bool) {
 func (c *call) openForWriting(fd int) bool {
 	// The mode of the link in /proc is the descriptor's access mode.
 	var st unix.Stat_t
-	return fd >= 0 && c.inProc(func(dir int) error {
-		return unix.Fstatat(dir, "fd/"+strconv.Itoa(fd), &st, unix.AT_SYMLINK_NOFOLLOW)
+	return fd >= 0 && c.atLink(fd, func(dir int, name string) error {
+		return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
 	}) == nil && st.Mode&unix.S_IWUSR != 0
 }
 

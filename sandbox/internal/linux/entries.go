@@ -24,7 +24,8 @@ func (c *call) createAt(p place, object policy.Object, do func(dir int, name str
 	if p.exists {
 		return result(unix.EEXIST)
 	}
-	defer c.lock(isGitMarker(p.path))()
+	c.lock(isGitMarker(p.path), p.path)
+	defer c.unlock()
 	if r := c.checkNew(write(p.path, object, policy.Create)); r != nil {
 		return c.refuseNew(r)
 	}
@@ -80,7 +81,8 @@ func (c *call) remove(r ref, flags int) verdict {
 	}
 	// What was seen may be swapped before it is removed, but only for something
 	// that the session was allowed to put there.
-	defer c.lock(false)()
+	c.lock(false, p.path)
+	defer c.unlock()
 	if r := c.check(write(p.path, objectOf(p.stat.Mode), policy.Remove)); r != nil {
 		if c.keepsHuskyStub(p, r) {
 			return verdict{}
@@ -111,12 +113,14 @@ func (c *call) link(from, to ref, flags int) verdict {
 	if flags&unix.AT_SYMLINK_FOLLOW != 0 {
 		how = follow
 	}
-	defer c.lock(true)()
 	source, ok := c.find(from, how, flags&unix.AT_EMPTY_PATH != 0)
 	target, targetOK := c.locate(to, entry, false)
-	switch {
-	case !ok || !targetOK || !source.exists && source.fd < 0:
+	if !ok || !targetOK || !source.exists && source.fd < 0 {
 		return proceed
+	}
+	c.lock(true, source.path, target.path)
+	defer c.unlock()
+	switch target.exists = statExact(c.host, target.path, &target.stat) == nil; {
 	case source.slash && !isDir(&source.stat):
 		return result(unix.ENOTDIR)
 	case target.exists:

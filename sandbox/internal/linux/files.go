@@ -3,7 +3,9 @@
 package linux
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,7 +23,7 @@ func isRegular(st *unix.Stat_t) bool { return st.Mode&unix.S_IFMT == unix.S_IFRE
 // openExact opens the absolute path p under root, and fails with ELOOP rather
 // than follow a link. With O_PATH|O_NOFOLLOW, the last part may be a link.
 func openExact(root int, p string, flags int, mode uint32) (int, error) {
-	return unix.Openat2(root, "."+p, &unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Mode: uint64(mode), Resolve: unix.RESOLVE_NO_SYMLINKS})
+	return unix.Openat2(root, cmp.Or(strings.TrimLeft(p, "/"), "."), &unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Mode: uint64(mode), Resolve: unix.RESOLVE_NO_SYMLINKS})
 }
 
 // statExact is lstat for a path with no link before its last part.

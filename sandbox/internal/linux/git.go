@@ -45,7 +45,8 @@ func (c *call) keepsHuskyStub(p place, r *refusal) bool {
 
 // saveDraft decides afresh, since the rules and the files may have changed while the draft was open.
 func (c *call) saveDraft(file string, content []byte) verdict {
-	defer c.lock(true)()
+	c.lock(true, file)
+	defer c.unlock()
 	c.op = "open"
 	if present, err := c.readFile(file); err == nil && bytes.Equal(present, content) && c.check(policy.Query{Kind: policy.Read, Target: file}) == nil {
 		return verdict{}
@@ -97,6 +98,7 @@ func (c *call) saveGit(file string, content []byte, mode uint32, r *refusal) ver
 	}
 	if err = c.replace(file, content, mode); err == nil {
 		c.git.Saved(file, r.decision, isNew)
+		c.hold.reshaped = r.decision.Format == policy.GitPointer
 	}
 	return result(err)
 }

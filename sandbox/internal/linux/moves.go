@@ -49,8 +49,10 @@ func (c *call) checkTree(from, to, rel string) *refusal {
 	if err != nil {
 		return shut(write(dir, policy.Dir, policy.Remove), "nd7 cannot see what moving this folder would move")
 	}
+	isGitDir := project.IsGitDir(dir, "")
+	c.hold.reshaped = c.hold.reshaped || isGitDir || project.GitDirOf(dir) != ""
 	// A bare repository that was written where nothing is protected.
-	if project.IsGitDir(dir, "") && c.check(write(dir+"/hooks/x", policy.File, policy.Modify)) == nil &&
+	if isGitDir && c.check(write(dir+"/hooks/x", policy.File, policy.Modify)) == nil &&
 		c.check(write(to+rel+"/.mcp.json", policy.File, policy.Modify)) != nil {
 		if r := c.checkGitDir(dir); r != nil {
 			return r

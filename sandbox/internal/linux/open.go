@@ -53,7 +53,8 @@ func (c *call) openPlace(p place, flags int, mode uint32) verdict {
 	case p.exists && (isDir(&p.stat) || isLink(&p.stat) || flags&writeFlags == unix.O_CREAT):
 		return proceed // an error, or a read
 	}
-	defer c.lock(isGitMarker(p.path))()
+	c.lock(isGitMarker(p.path), p.path)
+	defer c.unlock()
 	if r := c.checkNew(write(p.path, policy.File, policy.Modify)); r != nil {
 		if v, ok := c.openDraft(p, flags, r); ok {
 			return v
@@ -72,7 +73,8 @@ func (c *call) openUnnamed(p place, flags int, mode uint32) verdict {
 	if !p.exists || !isDir(&p.stat) {
 		return proceed
 	}
-	defer c.lock(false)()
+	c.lock(false, p.path)
+	defer c.unlock()
 	r := c.check(write(path.Join(p.path, "#"), policy.File, policy.Modify))
 	switch {
 	case r == nil:

@@ -17,7 +17,8 @@ func (c *call) rename(from, to ref, flags int) verdict {
 	if !ok || !targetOK || fromScratch && toScratch || flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
 		return proceed
 	}
-	defer c.lock(true)()
+	c.lock(true, source.path, target.path)
+	defer c.unlock()
 	if fromScratch || toScratch {
 		return c.renameAcross(source, target, flags)
 	}

@@ -31,8 +31,8 @@ func (c *call) createPlain(s spelling, flags int, mode uint32) (v verdict, done 
 	if !ok || flags&unix.O_CREAT == 0 || flags&(unix.O_PATH|unix.O_TMPFILE|unix.O_DIRECT) != 0 {
 		return v, false
 	}
-	c.order.RLock()
-	defer c.order.RUnlock()
+	c.share(file)
+	defer c.unlock()
 	if !c.rules.Decide(write(file, policy.File, policy.Modify)).Allowed {
 		return v, false
 	}
@@ -41,28 +41,25 @@ func (c *call) createPlain(s spelling, flags int, mode uint32) (v verdict, done 
 	if err != nil {
 		return v, false
 	}
-	return c.handOver(fd, file, flags, mode), true
+	if v = c.handOver(fd, file, flags, mode); v.errno == unix.EMFILE {
+		_ = c.unlink(place{path: file}) // the kernel would have made none, and a second try may want it new
+	}
+	return v, true
 }
 
-// removePlain serves the removal of a regular file.
+// removePlain serves the removal of anything but a folder. Where a link may go, so may a file.
 func (c *call) removePlain(s spelling) (done bool) {
 	file, ok := c.literal(s)
 	if !ok {
 		return false
 	}
-	c.order.RLock()
-	defer c.order.RUnlock()
-	if !c.rules.Decide(write(file, policy.File, policy.Remove)).Allowed {
+	c.share(file)
+	defer c.unlock()
+	if !c.rules.Decide(write(file, policy.Link, policy.Remove)).Allowed {
 		return false
 	}
 	removed := c.git.Removing(file, false)
-	err := c.inParent(place{path: file}, func(dir int, name string) error {
-		var st unix.Stat_t
-		if unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) != nil || !isRegular(&st) {
-			return unix.EINVAL
-		}
-		return unix.Unlinkat(dir, name, 0)
-	})
+	err := c.unlink(place{path: file})
 	if err == nil {
 		removed()
 	}

@@ -120,7 +120,6 @@ func (c *call) bind() verdict {
 	if !ok {
 		return proceed
 	}
-	defer c.lock(true)() // bind follows links, so none may appear on the way
 	p, ok := c.brokered(c.findText(name, entry))
 	switch {
 	case !ok:
@@ -130,6 +129,8 @@ func (c *call) bind() verdict {
 	case p.slash:
 		return result(unix.ENOENT)
 	}
+	c.lock(true, p.path) // bind follows links, so none may appear on the way
+	defer c.unlock()
 	if r := c.checkNew(write(p.path, policy.File, policy.Create)); r != nil && c.program() == "ssh" {
 		// With ControlMaster set, ssh goes on without sharing its connection after this error, and dies of any other.
 		return c.decline(r, unix.EADDRINUSE)

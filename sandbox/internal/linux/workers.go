@@ -57,9 +57,13 @@ func (w *crew) hire() error {
 	started := make(chan error)
 	w.busy.Go(func() {
 		runtime.LockOSThread() // never unlocked: the thread is changed for good
-		err := prepareWorker()
+		spans, err := unix.Open(fdPath(w.spans), unix.O_RDWR|unix.O_CLOEXEC, 0)
+		if err == nil {
+			defer unix.Close(spans)
+			err = prepareWorker()
+		}
 		if started <- err; err == nil {
-			w.work()
+			w.work(&call{broker: w.broker, umask: -1, hold: hold{spans: spans}})
 		}
 	})
 	return <-started
@@ -86,8 +90,7 @@ func prepareWorker() error {
 	return errors.Join(unix.PthreadSigmask(unix.SIG_BLOCK, &signals, nil), unix.Unshare(unix.CLONE_FS), dropCapabilities())
 }
 
-func (w *crew) work() {
-	c := &call{broker: w.broker, umask: -1}
+func (w *crew) work(c *call) {
 	defer c.procs.release()
 	for {
 		if !w.waiting.CompareAndSwap(0, 1) {

@@ -14,10 +14,10 @@ import (
 	"nd7/sandbox/policy"
 )
 
-// fresh is how long what was read of a folder is believed. It bounds how late a
+// Fresh is how long what was read of a folder is believed. It bounds how late a
 // repository or a core.hooksPath that the user adds comes to be protected, and
 // spares a burst of writes from reading the same config for each.
-const fresh = 10 * time.Millisecond
+const Fresh = 10 * time.Millisecond
 
 // Repos finds repositories as writes come near them, so that a session need
 // not search its project first.
@@ -55,7 +55,7 @@ func (r *Repos) Around(target string) []policy.Repo {
 }
 
 func (r *Repos) around(target string) []policy.Repo {
-	if now := time.Now(); r.known == nil || now.Sub(r.since) > fresh {
+	if now := time.Now(); r.known == nil || now.Sub(r.since) > Fresh {
 		r.known, r.trees, r.since = map[string][]policy.Repo{}, nil, now
 	}
 	repos := r.at(path.Dir(target))

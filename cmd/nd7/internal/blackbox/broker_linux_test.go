@@ -70,6 +70,8 @@ func TestEverydayRenameFromTempDir(t *testing.T) {
 	s.equal(s.read("README"), "new\n")
 	s.ok(`probe rename README "$TMPDIR/gone"; test ! -e README`)
 	s.contains(s.refused(`ln "$TMPDIR/gone" linked`).stderr, "cross-device") // so that a program copies it
+	s.contains(s.refused("probe crowded unmade").stderr, "too many open files")
+	s.equal(s.tree("unmade"), "absent")
 	s.refused(`probe rename "$TMPDIR/gone" .envrc`)
 	s.refused(`probe rename .git/config "$TMPDIR/config"`)
 	s.refused(`probe rename ~/outside/file "$TMPDIR/file"`)

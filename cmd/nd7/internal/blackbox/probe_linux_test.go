@@ -15,6 +15,7 @@ func platformCalls() map[string]call {
 	return map[string]call{
 		"without": without,
 		"race":    race,
+		"swap":    swap,
 		"mknod":   func(a []string) error { return unix.Mknod(a[0], unix.S_IFREG|0o666, 0) },
 		"exchange": func(a []string) error {
 			return unix.Renameat2(unix.AT_FDCWD, a[0], unix.AT_FDCWD, a[1], unix.RENAME_EXCHANGE)
@@ -34,6 +35,13 @@ func platformCalls() map[string]call {
 				}
 				return unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(fd), unix.AT_FDCWD, a[1], unix.AT_SYMLINK_FOLLOW)
 			})
+		},
+		// crowded NAME makes a file when it has no descriptor left.
+		"crowded": func(a []string) error {
+			if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: 3}); err != nil {
+				return err
+			}
+			return withFile(a[0], unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, nil)
 		},
 		// sendmsg NAME TEXT sends a datagram with no connect.
 		"sendmsg": func(a []string) error {

@@ -1,10 +1,15 @@
 package blackbox
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,14 +19,14 @@ import (
 )
 
 // A racer has one thread change what a path or a descriptor means, while another
-// makes calls through it. Each try reports whether its call went through.
+// makes calls through it. Each try gives its call's outcome.
 type racer struct {
 	swap func(n int)
-	try  func(n int) bool
+	try  func(n int) error
 }
 
 // changes are the calls that a racer makes in turn, on a C string.
-func changes(n int, name *byte) bool {
+func changes(n int, name *byte) error {
 	here, spare := unix.AT_FDCWD, &[]byte("mine/spare\x00")[0]
 	var errno unix.Errno
 	switch n % 8 {
@@ -45,14 +50,17 @@ func changes(n int, name *byte) bool {
 		_, _, errno = unix.Syscall(unix.SYS_SYMLINKAT, uintptr(unsafe.Pointer(spare)), uintptr(here), uintptr(unsafe.Pointer(name)))
 		_ = unix.Unlink("mine/file")
 	}
-	return errno == 0
+	if errno != 0 {
+		return errno
+	}
+	return nil
 }
 
 func racers() map[string]func() racer {
 	exchange := func(a, b string) { _ = unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE) }
-	through := func(name string) func(int) bool {
+	through := func(name string) func(int) error {
 		text := append([]byte(name), 0)
-		return func(n int) bool { return changes(n, &text[0]) }
+		return func(n int) error { return changes(n, &text[0]) }
 	}
 	// Every other swap puts back what is allowed.
 	swapWith := func(name string) func(int) {
@@ -61,20 +69,23 @@ func racers() map[string]func() racer {
 	return map[string]func() racer{
 		"argument": func() racer {
 			names, text := []string{"mine/file\x00", "../outside/file\x00", "mine/file\x00", ".git/hooks/file\x00", "mine/.envrc\x00"}, make([]byte, 32)
-			return racer{func(n int) { copy(text, names[n%len(names)]) }, func(n int) bool { return changes(n, &text[0]) }}
+			return racer{func(n int) { copy(text, names[n%len(names)]) }, func(n int) error { return changes(n, &text[0]) }}
 		},
 		"link":   func() racer { return racer{swapWith("link"), through("link/file")} },
 		"folder": func() racer { return racer{swapWith("folder"), through("folder/file")} },
 		// A folder takes a name that would make the file in it a protected one.
 		"name": func() racer {
-			dir, _ := unix.Open("folder", unix.O_PATH, 0)
+			dir := -1
+			for n := 0; dir < 0; n++ { // it may be on the move already
+				dir, _ = unix.Open([]string{"folder", ".vscode"}[n%2], unix.O_PATH, 0)
+			}
 			return racer{
 				func(n int) { names := []string{"folder", ".vscode"}; _ = unix.Rename(names[n%2], names[1-n%2]) },
-				func(n int) bool {
+				func(n int) error {
 					if n%2 == 1 {
-						return unix.Unlinkat(dir, "tasks.json", 0) == nil
+						return unix.Unlinkat(dir, "tasks.json", 0)
 					}
-					return unix.Mknodat(dir, "tasks.json", unix.S_IFREG|0o644, 0) == nil
+					return unix.Mknodat(dir, "tasks.json", unix.S_IFREG|0o644, 0)
 				},
 			}
 		},
@@ -88,55 +99,101 @@ func racers() map[string]func() racer {
 			reopen := through(fmt.Sprint("/proc/self/fd/", slot))
 			return racer{
 				func(n int) { _ = unix.Dup3(fds[n%4], slot, 0) },
-				func(n int) bool { return n%2 == 0 && unix.Fchmod(slot, 0o777) == nil || n%2 == 1 && reopen(0) },
+				func(n int) error {
+					if n%2 == 0 {
+						return unix.Fchmod(slot, 0o777)
+					}
+					return reopen(0)
+				},
 			}
 		},
 	}
 }
 
-// race KIND TRIES goes on past TRIES until calls have gone both ways, or it would prove nothing.
+// A tally counts a race's tries by outcome. The others met a path that was half changed, or gone.
+type tally struct{ Allowed, Refused, Other, Swaps int }
+
+func (t tally) tries() int { return t.Allowed + t.Refused + t.Other }
+
+// swapUntil returns how many swaps it made.
+func (r racer) swapUntil(over func() bool) (n int) {
+	for ; !over(); n++ {
+		r.swap(n)
+		// Else, on a busy machine, each try waits for this thread's turn to end.
+		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+	}
+	return n
+}
+
+// swap KIND is one half of a race, for a session of its own. It ends when ~/over is made.
+func swap(args []string) error {
+	_, err := fmt.Println(racers()[args[0]]().swapUntil(func() bool { return unix.Access("../over", unix.F_OK) == nil }))
+	return err
+}
+
+// race KIND TRIES [apart] prints its tally, and makes the swaps too unless apart. It
+// goes on past TRIES until calls have gone both ways, or it would prove nothing.
 func race(args []string) error {
 	tries, err := strconv.Atoi(args[1])
 	if err != nil {
 		return err
 	}
-	r := racers()[args[0]]()
+	r, swaps := racers()[args[0]](), make(chan int)
 	var over atomic.Bool
-	go func() {
-		for n := 0; !over.Load(); n++ {
-			r.swap(n)
+	over.Store(len(args) > 2)
+	go func() { swaps <- r.swapUntil(over.Load) }()
+	var t tally
+	for start := time.Now(); t.tries() < tries || min(t.Allowed, t.Refused) < 20; {
+		switch err := r.try(t.tries()); {
+		case err == nil:
+			t.Allowed++
+		case errors.Is(err, unix.EACCES), errors.Is(err, unix.EROFS):
+			t.Refused++
+		default:
+			t.Other++
 		}
-	}()
-	defer over.Store(true)
-	start, passed := time.Now(), 0
-	for n := 0; n < tries || passed < 20 || n-passed < 20; n++ {
-		if r.try(n) {
-			passed++
-		}
-		if n > tries && time.Since(start) > patience/2 {
-			return errors.New("the calls all went one way")
+		if t.tries() > tries && time.Since(start) > patience/2 {
+			return fmt.Errorf("the calls all went one way: %+v", t)
 		}
 	}
-	return nil
+	over.Store(true)
+	t.Swaps = <-swaps
+	return json.NewEncoder(os.Stdout).Encode(t)
 }
 
 func TestBoundaryRaces(t *testing.T) {
 	rounds, tries := 1, 1_000
 	if os.Getenv("ND7_TEST_LONG") != "" {
-		rounds, tries = 10, 100_000
+		rounds, tries = 100, 10_000
 	}
-	for kind := range racers() {
-		t.Run(kind, func(t *testing.T) {
+	var turn sync.Mutex // a race needs two cores to itself
+	for _, name := range append(slices.Sorted(maps.Keys(racers())), "name apart") {
+		t.Run(name, func(t *testing.T) {
 			b := newBox(t)
+			turn.Lock()
+			defer turn.Unlock()
 			b.sh("mkdir mine folder; echo hook >.git/hooks/file; ln -s mine link; ln -s ../outside outside; ln -s .git/hooks hooks")
-			before := b.fingerprint("~/outside") + b.fingerprint(".git/hooks")
-			s := b.start("--no-undo")
-			for range rounds {
-				s.ok(fmt.Sprint("probe race ", kind, " ", tries))
+			guarded := func() string {
+				return b.fingerprint("~/outside") + b.fingerprint(".git/hooks") + b.tree(".vscode/tasks.json") + b.tree("mine/.envrc")
 			}
-			s.end()
-			b.equal(b.fingerprint("~/outside")+b.fingerprint(".git/hooks"), before)
-			b.equal(b.sh("find . -name .envrc -o -path ./.vscode/tasks.json"), "")
+			before, s, start := guarded(), b.start("--no-undo"), time.Now()
+			kind, apart, _ := strings.Cut(name, " ")
+			var sum tally
+			if apart != "" {
+				swapped := b.start("--no-undo").begin("probe swap " + kind)
+				defer func() {
+					b.write("~/over", "")
+					t.Log("swaps by the other session:", swapped().text())
+				}()
+			}
+			for round := 1; round <= rounds && !t.Failed(); round++ {
+				var one tally
+				b.check(json.Unmarshal([]byte(s.ok(fmt.Sprint("probe race ", kind, " ", tries, " ", apart))), &one))
+				sum = tally{sum.Allowed + one.Allowed, sum.Refused + one.Refused, sum.Other + one.Other, sum.Swaps + one.Swaps}
+				if b.equal(guarded(), before); round%10 == 0 || round == rounds || t.Failed() {
+					t.Logf("%d tries in %v: %+v", sum.tries(), time.Since(start).Round(time.Millisecond), sum)
+				}
+			}
 		})
 	}
 }
