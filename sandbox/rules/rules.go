@@ -148,7 +148,7 @@ func (s *Set) decide(p *policy.Policy, q policy.Query) policy.Decision {
 		return decideHost(p, q)
 	case q.Kind == policy.Env:
 		return s.decideEnv(p, q)
-	case q.Kind != policy.Write:
+	case q.Kind != policy.Write, slices.ContainsFunc(p.Scratch, func(dir string) bool { return policy.Within(q.Target, dir) }): // where no name is protected
 		return p.Decide(q)
 	}
 	q.Repos = s.repos.Around(q.Target)

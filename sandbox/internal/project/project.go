@@ -72,10 +72,15 @@ func At(root string) Project {
 
 // GitDirOf returns the git directory that root/.git is or names, if any.
 func GitDirOf(root string) string {
-	if !realpath.Exists(path.Join(root, ".git")) {
+	var st syscall.Stat_t
+	dotGit := path.Join(root, ".git")
+	if syscall.Lstat(dotGit, &st) != nil {
 		return ""
 	}
-	dotGit, _ := realpath.From(root, ".git")
+	if st.Mode&syscall.S_IFMT == syscall.S_IFDIR {
+		return dotGit
+	}
+	dotGit, _ = realpath.From(root, ".git")
 	if named := follow(dotGit, "gitdir: ", root); named != "" {
 		return named
 	}

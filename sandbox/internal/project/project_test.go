@@ -1,10 +1,12 @@
 package project
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
@@ -112,4 +114,26 @@ func TestARepositoryStaysTheSessionsOwnWhenMoved(t *testing.T) {
 	if repos.SetOwn(home+"/main/.git", false); before || !moved || own() {
 		t.Errorf("own before the move: %v; after it: %v; once removed: %v", before, moved, own())
 	}
+}
+
+func TestAMemoIsKeptOnlyForWhatIsUnchanged(t *testing.T) {
+	file, m, reads := t.TempDir()+"/config", memo[int]{}, 0
+	look := func(age time.Duration, want int) {
+		t.Helper()
+		if got := m.of(file, time.Now().Add(age), func(string) (int, bool) { reads++; return reads, true }); got != want {
+			t.Errorf("got read %d, want %d", got, want)
+		}
+	}
+	put := func(content string) {
+		if err := os.WriteFile(file, []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	look(time.Hour, 0)
+	put("a")
+	look(-time.Hour, 1) // too young to keep
+	look(time.Hour, 2)
+	look(time.Hour, 2)
+	put("bb")
+	look(time.Hour, 3)
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"nd7/sandbox/internal/gitconfig"
 	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 )
@@ -32,6 +33,9 @@ type Repos struct {
 	known  map[string][]policy.Repo // by folder: the repositories at and above it
 	trees  map[string][]string      // by git directory: its submodules' work trees, for as long as known holds
 	own    map[string]bool          // what the session made: true for a git directory, false for another guarded entry
+
+	configs memo[configFile]
+	links   memo[[]string] // the names of those in a folder of hooks
 }
 
 // config is what a set of git config files makes git run or read.
@@ -41,9 +45,17 @@ type config struct {
 	unread     bool // one of the files is there, and could not be read
 }
 
+type configFile struct {
+	settings []gitconfig.Setting
+	unread   bool
+}
+
 // NewRepos returns a finder. globalFiles are the git config files outside any repository.
 func NewRepos(root, home string, globalFiles []string) *Repos {
-	return &Repos{home: home, root: root, globalFiles: globalFiles, bare: root != "" && IsGitDir(root, ""), own: map[string]bool{}}
+	return &Repos{
+		home: home, root: root, globalFiles: globalFiles, bare: root != "" && IsGitDir(root, ""), own: map[string]bool{},
+		configs: memo[configFile]{}, links: memo[[]string]{},
+	}
 }
 
 // Around returns the repositories that bear on a write to target: those above
@@ -136,9 +148,12 @@ func (r *Repos) read(c *config, dir, name string) {
 		return
 	}
 	c.files = append(append(c.files, links...), file)
-	settings, unread := readConfig(file)
-	c.unread = c.unread || unread
-	for _, s := range settings {
+	f := r.configs.of(file, time.Now(), func(file string) (configFile, bool) {
+		settings, unread := readConfig(file)
+		return configFile{settings, unread}, !unread
+	})
+	c.unread = c.unread || f.unread
+	for _, s := range f.settings {
 		switch {
 		case s.Value == "":
 		case s.Key() == "core.hookspath":
@@ -178,13 +193,20 @@ func (r *Repos) runs(c config, workTree string) []string {
 		if path.Base(dir) == "_" { // husky's stubs run the scripts in the folder above
 			all = append(all, path.Dir(dir))
 		}
-		entries, _ := os.ReadDir(dir)
-		for _, e := range entries {
-			if e.Type()&fs.ModeSymlink != 0 {
-				target, links := realpath.From(dir, e.Name())
-				all = append(append(all, links[min(1, len(links)):]...), target)
-			}
+		for _, name := range r.links.of(dir, time.Now(), linksIn) {
+			target, links := realpath.From(dir, name)
+			all = append(append(all, links[min(1, len(links)):]...), target)
 		}
 	}
 	return slices.DeleteFunc(all, func(p string) bool { return p == os.DevNull })
+}
+
+func linksIn(dir string) (names []string, whole bool) {
+	entries, err := os.ReadDir(dir)
+	for _, e := range entries {
+		if e.Type()&fs.ModeSymlink != 0 {
+			names = append(names, e.Name())
+		}
+	}
+	return names, err == nil
 }
