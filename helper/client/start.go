@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -92,7 +92,8 @@ func spawn(d paths.Dirs) (exited <-chan error, err error) {
 
 	// A nil entry is closed in the child. A pipe of our caller's that the helper
 	// kept open would leave its reader waiting.
-	files := make([]*os.File, max(3, highestDescriptor()+1))
+	open, _ := paths.Descriptors() // without the list, the helper still works
+	files := make([]*os.File, slices.Max(append(open, 2))+1)
 	files[0], files[1], files[2] = null, null, log
 	child, err := os.StartProcess(program, []string{program}, &os.ProcAttr{
 		Dir:   "/",
@@ -135,15 +136,6 @@ func openLog(d paths.Dirs) (log *os.File, end int64, err error) {
 		end = 0
 	}
 	return log, end, nil
-}
-
-func highestDescriptor() (highest int) {
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, e := range entries {
-		fd, _ := strconv.Atoi(e.Name())
-		highest = max(highest, fd)
-	}
-	return highest
 }
 
 // lastWords makes an error of what a helper wrote before it died.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -71,5 +72,16 @@ func TestSocketInADeepFolder(t *testing.T) {
 	}
 	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Error(err)
+	}
+}
+
+func TestDescriptors(t *testing.T) {
+	f, err := os.Open(os.DevNull)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	if fds, err := Descriptors(); err != nil || !slices.IsSorted(fds) || !slices.Contains(fds, int(f.Fd())) {
+		t.Errorf("with %d open: %v, %v", f.Fd(), fds, err)
 	}
 }

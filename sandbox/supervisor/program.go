@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nd7/helper/api"
+	"nd7/helper/paths"
 	"nd7/helper/safetext"
 	"nd7/sandbox/internal/backend"
 )
@@ -52,25 +52,26 @@ func cannotRun(name string, errno syscall.Errno) (status int, err error) {
 // takePipes keeps inherited descriptors from the session and the helper, since a
 // file's or a socket's would be a way out. It returns the unnamed pipes among
 // them, which <(...) and make's jobserver need.
-func (s *session) takePipes() (pipes []backend.Pipe) {
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, e := range entries {
-		fd, err := strconv.Atoi(e.Name())
-		if err != nil || fd < 3 || !inherited(fd) {
+func (s *session) takePipes() (pipes []backend.Pipe, err error) {
+	fds, err := paths.Descriptors()
+	if err != nil {
+		return nil, api.Failf("nd7 needs /dev/fd, and on Linux /proc", "cannot list the open descriptors: %v", err)
+	}
+	for _, fd := range fds {
+		if fd < 3 || !inherited(fd) {
 			continue
 		}
 		syscall.CloseOnExec(fd)
 		var st syscall.Stat_t
-		if name, _ := os.Readlink("/dev/fd/" + e.Name()); syscall.Fstat(fd, &st) == nil && st.Mode&syscall.S_IFMT == syscall.S_IFIFO && !filepath.IsAbs(name) {
+		if name, _ := os.Readlink("/dev/fd/" + strconv.Itoa(fd)); syscall.Fstat(fd, &st) == nil && st.Mode&syscall.S_IFMT == syscall.S_IFIFO && !filepath.IsAbs(name) {
 			pipes = append(pipes, backend.Pipe{Number: fd, File: os.NewFile(uintptr(fd), "pipe")})
 		}
 	}
 	if len(pipes) > backend.MaxPipes {
 		s.Notice(fmt.Sprintf("the caller left %d pipes open, and the program gets only the first %d", len(pipes), backend.MaxPipes))
-		slices.SortFunc(pipes, func(a, b backend.Pipe) int { return a.Number - b.Number })
 		pipes = pipes[:backend.MaxPipes]
 	}
-	return pipes
+	return pipes, nil
 }
 
 func inherited(fd int) bool {

@@ -130,7 +130,10 @@ func (s *session) run() (exit Exit, err error) {
 	if client.Inside() {
 		return exit, api.Failf("run the program directly; it is confined already", "this is inside a session, and sessions do not nest")
 	}
-	pipes := s.takePipes()
+	pipes, err := s.takePipes()
+	if err != nil {
+		return exit, err
+	}
 	if s.program, exit.Status, err = findProgram(s.opts.Command[0]); err != nil {
 		return exit, err
 	}
