@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"nd7/helper/safetext"
+	"nd7/sandbox/internal/realpath"
 )
 
 func (s *shim) initialize() (int, error) {
@@ -23,7 +24,7 @@ func (s *shim) initialize() (int, error) {
 		return s.inShadow()
 	}
 	gitDir := gitDirIn(s.locate(append(operands, ".")[0]), flags)
-	if info, err := os.Stat(gitDir); err == nil && !info.IsDir() || exists(gitDir+"/HEAD") || exists(gitDir+"/config") {
+	if info, err := os.Stat(gitDir); err == nil && !info.IsDir() || realpath.Exists(gitDir+"/HEAD") || realpath.Exists(gitDir+"/config") {
 		return s.inShadow("--git-dir", gitDir)
 	}
 	if writable(gitDir) {
@@ -53,7 +54,7 @@ func (s *shim) clone() (int, error) {
 	}
 	top := s.locate(operands[1])
 	gitDir := gitDirIn(top, flags)
-	if entries, err := os.ReadDir(top); len(entries) > 0 || err != nil && exists(top) || operands[1] == "" || writable(gitDir) {
+	if entries, err := os.ReadDir(top); len(entries) > 0 || err != nil && realpath.Exists(top) || operands[1] == "" || writable(gitDir) {
 		return 0, errPlain
 	}
 	own := []string{"clone", "--no-checkout"}
@@ -83,7 +84,7 @@ func gitDirIn(top string, flags arguments) string {
 	if isBare(flags) {
 		return top
 	}
-	return resolved(filepath.Join(top, ".git"))
+	return realpath.Of(filepath.Join(top, ".git"))
 }
 
 // cloneName is the folder that git clones source into when it is given none.
@@ -124,7 +125,7 @@ func (s *shim) install(built, gitDir string) error {
 		return err
 	}
 	var made []string
-	for dir := gitDir; !exists(dir); dir = filepath.Dir(dir) {
+	for dir := gitDir; !realpath.Exists(dir); dir = filepath.Dir(dir) {
 		made = append(made, dir)
 	}
 	// Where the sandbox refuses a folder called .git, saving config makes it.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nd7/helper/api"
+	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 )
 
@@ -21,14 +22,14 @@ func (s *shim) orAsk(err error, c api.EntryChange) error {
 }
 
 func (s *shim) makeDirs(dir string) error {
-	if exists(dir) {
+	if realpath.Exists(dir) {
 		return nil
 	}
 	if err := s.makeDirs(filepath.Dir(dir)); err != nil {
 		return err
 	}
 	// Another command may have made it meanwhile.
-	if err := s.orAsk(os.Mkdir(dir, 0o777), api.EntryChange{Op: api.MakeDir, Path: dir}); err != nil && !exists(dir) {
+	if err := s.orAsk(os.Mkdir(dir, 0o777), api.EntryChange{Op: api.MakeDir, Path: dir}); err != nil && !realpath.Exists(dir) {
 		return err
 	}
 	return nil
@@ -125,7 +126,7 @@ func guardedBy(guards []policy.Guard, name string) (inHolder, protected bool) {
 func (s *shim) afterCheckOut(tree string) (int, error) {
 	head, born := s.ask("-C", tree, "rev-parse", "--quiet", "--verify", "HEAD")
 	hook, _ := s.ask("-C", tree, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
-	if !born || !exists(hook) {
+	if !born || !realpath.Exists(hook) {
 		return 0, nil
 	}
 	return s.run(s.command(slices.Concat(s.globals,

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"nd7/sandbox/internal/gitconfig"
+	"nd7/sandbox/internal/realpath"
 )
 
 // The test binary is the shim when it is called git.
@@ -69,7 +70,7 @@ func newWorld(t testing.TB, setUp string, shimmed bool) *world {
 		t.Skip("git is not installed")
 	}
 	// The name has what is special to a shell, a glob, -c and a config file.
-	w := &world{TB: t, root: filepath.Join(resolved(t.TempDir()), `a b'[c]=*`)}
+	w := &world{TB: t, root: filepath.Join(realpath.Of(t.TempDir()), `a b'[c]=*`)}
 	for _, dir := range []string{"bin", "home", "tmp", "work"} {
 		w.check(os.MkdirAll(filepath.Join(w.root, dir), 0o777))
 	}

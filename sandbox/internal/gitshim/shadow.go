@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nd7/sandbox/internal/gitconfig"
+	"nd7/sandbox/internal/realpath"
 )
 
 // A shadow stands in for a repository's common directory during one command.
@@ -179,7 +180,7 @@ func (d *shadow) moveBack() error {
 			err = errors.Join(err, move(d.path(name), filepath.Join(d.common, name)))
 		}
 	}
-	if shallow := filepath.Join(d.common, "shallow"); !exists(d.path("shallow")) && exists(shallow) {
+	if shallow := filepath.Join(d.common, "shallow"); !realpath.Exists(d.path("shallow")) && realpath.Exists(shallow) {
 		err = errors.Join(err, os.Remove(shallow))
 	}
 	return err

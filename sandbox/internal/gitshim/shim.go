@@ -12,6 +12,7 @@ import (
 
 	"nd7/helper/api"
 	"nd7/helper/safetext"
+	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 )
 
@@ -108,7 +109,7 @@ func (s *shim) isHuskyAgain() bool {
 		return false
 	}
 	present, _ := s.ask("config", "core.hooksPath")
-	return present == s.args[1] && strings.HasSuffix(present, "/_") && exists(s.locate(present+"/h"))
+	return present == s.args[1] && strings.HasSuffix(present, "/_") && realpath.Exists(s.locate(present+"/h"))
 }
 
 // inWritableRepository settles the common case without starting a process.
@@ -132,7 +133,7 @@ func writable(gitDir string) bool {
 	dotGit := slices.IndexFunc(parts, func(part string) bool { return strings.EqualFold(part, ".git") })
 	folders := policy.DependencyFolders()
 	exempt := dotGit < 0 || slices.ContainsFunc(parts[:dotGit], func(part string) bool { return slices.Contains(folders, part) })
-	if tmp := os.Getenv("TMPDIR"); !exempt && (tmp == "" || !policy.Within(gitDir, resolved(tmp))) {
+	if tmp := os.Getenv("TMPDIR"); !exempt && (tmp == "" || !policy.Within(gitDir, realpath.Of(tmp))) {
 		return false
 	}
 	const mayWrite = 2 // W_OK
@@ -145,10 +146,10 @@ func (s *shim) locate(path string) string {
 	dir, _ := syscall.Getwd() // if it is gone, git says so
 	for i := 0; i < len(s.globals); i += globalLength(s.globals[i]) {
 		if s.globals[i] == "-C" {
-			dir = resolved(under(dir, s.globals[i+1]))
+			dir = realpath.Of(under(dir, s.globals[i+1]))
 		}
 	}
-	return resolved(under(dir, path))
+	return realpath.Of(under(dir, path))
 }
 
 // under does not clean the path, since .. after a link is not lexical.
@@ -159,23 +160,6 @@ func under(dir, path string) string {
 	return dir + "/" + path
 }
 
-// resolved follows the links in as much of path as exists.
-func resolved(path string) string {
-	if whole, err := filepath.EvalSymlinks(path); err == nil {
-		return whole
-	}
-	dir, name := filepath.Split(strings.TrimRight(path, "/"))
-	if dir == "" {
-		return path
-	}
-	return filepath.Join(resolved(dir), name)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 // scratch makes a folder in TMPDIR. From here on a signal must not stop the
 // shim before it has put things where they belong.
 func (s *shim) scratch() (string, error) {
@@ -184,5 +168,5 @@ func (s *shim) scratch() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return os.MkdirTemp(resolved(tmp), "nd7-git-")
+	return os.MkdirTemp(realpath.Of(tmp), "nd7-git-")
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"nd7/helper/safetext"
+	"nd7/sandbox/internal/realpath"
 )
 
 // A module is a submodule. Its paths are absolute.
@@ -76,7 +77,7 @@ func valueOf(options []string, names ...string) (value string) {
 
 // connect clones a submodule unless its git directory is there already, and fills its work tree.
 func (s *shim) connect(m module, url string, flags arguments, options []string) (int, error) {
-	if !exists(m.gitDir + "/HEAD") {
+	if !realpath.Exists(m.gitDir + "/HEAD") {
 		clone := slices.Concat(s.globals, []string{"clone", "--no-checkout", "--no-single-branch"}, quietly(flags))
 		for _, names := range [][]string{{"--depth"}, {"--filter"}, {"--reference"}, {"--branch", "-b"}} {
 			if value := valueOf(options, names...); value != "" {
@@ -109,7 +110,7 @@ func (s *shim) connect(m module, url string, flags arguments, options []string) 
 // setWorkTree sets or unsets core.worktree, which git writes anew at each update if it is there.
 func (s *shim) setWorkTree(m module, set bool) error {
 	file := m.gitDir + "/config"
-	if _, isSet := s.ask("config", "--file", file, "core.worktree"); isSet == set || !exists(file) || exists(m.tree+"/.git/HEAD") {
+	if _, isSet := s.ask("config", "--file", file, "core.worktree"); isSet == set || !realpath.Exists(file) || realpath.Exists(m.tree+"/.git/HEAD") {
 		return nil
 	}
 	change := []string{"--unset", "core.worktree"}
@@ -124,7 +125,7 @@ func (s *shim) addModule(flags arguments, options, operands []string) (int, erro
 	tree := s.locate(append(operands, cloneName(operands[0], false))[1])
 	path, inside := strings.CutPrefix(tree, top+"/")
 	m := s.moduleAt(cmp.Or(valueOf(options, "--name"), path), tree)
-	if exists(tree) || !inside || !filepath.IsLocal(m.name) || exists(m.gitDir) && !flags.has("f", "force") {
+	if realpath.Exists(tree) || !inside || !filepath.IsLocal(m.name) || realpath.Exists(m.gitDir) && !flags.has("f", "force") {
 		return s.inShadow()
 	}
 	if status, err := s.connect(m, s.moduleURL(operands[0], top), flags, options); status != 0 || err != nil {
@@ -167,7 +168,7 @@ func (s *shim) updateModules(flags arguments, options, paths []string) (status i
 		if entries, _ := os.ReadDir(m.tree); registered && how != "none" && len(entries) == 0 && status == 0 && err == nil {
 			status, err = s.connect(m, url, flags, options)
 		}
-		if exists(m.tree + "/.git") {
+		if realpath.Exists(m.tree + "/.git") {
 			connected, err = append(connected, m), errors.Join(err, s.setWorkTree(m, false))
 		}
 	}
@@ -180,7 +181,7 @@ func (s *shim) updateModules(flags arguments, options, paths []string) (status i
 		err = errors.Join(err, s.setWorkTree(m, true))
 	}
 	for _, m := range connected {
-		if flags.has("", "recursive") && exists(m.tree+"/.gitmodules") && status == 0 && err == nil {
+		if flags.has("", "recursive") && realpath.Exists(m.tree+"/.gitmodules") && status == 0 && err == nil {
 			status, err = s.again(slices.Concat([]string{"-C", m.tree, "submodule", "update"}, options)...)
 		}
 	}
@@ -189,7 +190,7 @@ func (s *shim) updateModules(flags arguments, options, paths []string) (status i
 
 func (s *shim) deinitModules(flags arguments, paths []string) (int, error) {
 	for _, m := range s.modules(paths) {
-		if !exists(m.tree+"/.git") || exists(m.tree+"/.git/HEAD") {
+		if !realpath.Exists(m.tree+"/.git") || realpath.Exists(m.tree+"/.git/HEAD") {
 			continue
 		}
 		if _, clean := s.ask("rm", "--quiet", "--dry-run", "--", m.tree); !clean && !flags.has("f", "force") {

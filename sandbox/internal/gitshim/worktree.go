@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"nd7/sandbox/internal/realpath"
 )
 
 // worktree serves the commands that write or remove a linked worktree's pointers.
@@ -34,11 +36,11 @@ func (s *shim) worktree() (int, error) {
 // addWorktree has git make an empty one in TMPDIR, under a shadow, and puts that in place.
 func (s *shim) addWorktree(common string, flags arguments, operands, options []string) (int, error) {
 	tree := s.locate(operands[0])
-	if entries, err := os.ReadDir(tree); len(entries) > 0 || err != nil && exists(tree) || linkedAt(common, tree) != "" {
+	if entries, err := os.ReadDir(tree); len(entries) > 0 || err != nil && realpath.Exists(tree) || linkedAt(common, tree) != "" {
 		return 0, errPlain
 	}
 	// First, so that a refusal leaves no branch behind.
-	isNew := !exists(tree)
+	isNew := !realpath.Exists(tree)
 	if err := s.makeDirs(tree); err != nil {
 		return 0, err
 	}
@@ -49,7 +51,7 @@ func (s *shim) addWorktree(common string, flags arguments, operands, options []s
 		prepare: func(d *shadow) error {
 			s.args = slices.Concat([]string{"add"}, options, []string{"--", filepath.Join(d.root, "tree", filepath.Base(tree))}, operands[1:])
 			_ = os.Remove(d.path("worktrees")) // the link, if there are any
-			if !exists(common + "/worktrees") {
+			if !realpath.Exists(common + "/worktrees") {
 				return nil
 			}
 			return d.linkEntries(common + "/worktrees")
@@ -122,7 +124,7 @@ func treeOf(gitDir string) string {
 	if err != nil {
 		return ""
 	}
-	return filepath.Dir(resolved(under(gitDir, strings.TrimSuffix(string(pointer), "\n"))))
+	return filepath.Dir(realpath.Of(under(gitDir, strings.TrimSuffix(string(pointer), "\n"))))
 }
 
 // findWorktree takes the end of a path if that fits one alone, as git does, and else the path. A locked one takes force twice.
@@ -135,7 +137,7 @@ func (s *shim) findWorktree(common string, flags arguments, name string) (gitDir
 		gitDir = common + "/worktrees/" + entries[0].Name()
 	}
 	forces := strings.Count(strings.ReplaceAll(strings.Join(flags, ""), "--force", "f"), "f")
-	if gitDir == "" || exists(gitDir+"/locked") && forces < 2 {
+	if gitDir == "" || realpath.Exists(gitDir+"/locked") && forces < 2 {
 		return "", ""
 	}
 	return gitDir, treeOf(gitDir)
@@ -143,11 +145,11 @@ func (s *shim) findWorktree(common string, flags arguments, name string) (gitDir
 
 func (s *shim) removeWorktree(common string, flags arguments, name string) error {
 	gitDir, tree := s.findWorktree(common, flags, name)
-	if gitDir == "" || exists(tree) && !exists(tree+"/.git") {
+	if gitDir == "" || realpath.Exists(tree) && !realpath.Exists(tree+"/.git") {
 		return errPlain
 	}
-	if exists(tree) && !flags.has("f", "force") {
-		if changes, ok := s.ask("-C", tree, "status", "--porcelain", "--ignore-submodules=none"); !ok || changes != "" || exists(gitDir+"/modules") {
+	if realpath.Exists(tree) && !flags.has("f", "force") {
+		if changes, ok := s.ask("-C", tree, "status", "--porcelain", "--ignore-submodules=none"); !ok || changes != "" || realpath.Exists(gitDir+"/modules") {
 			return errPlain
 		}
 	}
@@ -170,7 +172,7 @@ func (s *shim) moveWorktree(common string, flags arguments, name, to string) err
 	if info, err := os.Stat(to); err == nil && info.IsDir() {
 		to = filepath.Join(to, filepath.Base(tree))
 	}
-	if gitDir == "" || exists(to) || !exists(tree+"/.git") || exists(gitDir+"/modules") || linkedAt(common, to) != "" {
+	if gitDir == "" || realpath.Exists(to) || !realpath.Exists(tree+"/.git") || realpath.Exists(gitDir+"/modules") || linkedAt(common, to) != "" {
 		return errPlain
 	}
 	if err := os.Rename(tree, to); err != nil {
