@@ -1,7 +1,6 @@
 package darwin
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -20,22 +19,4 @@ func (s *Sandbox) Assist(dir string) bool {
 	})
 	q := policy.Query{Kind: policy.Write, Target: dir, Object: policy.Dir, Change: policy.Create}
 	return (holdsNames || aboveGrant) && s.spec.Rules.Decide(q).Allowed && (makeDir(dir) == nil || realpath.Exists(dir))
-}
-
-// maxSnapshots bounds the guards on other runs' files, each of which is a rule.
-const maxSnapshots = 200
-
-// othersSnapshots guards what runs outside the sandbox have left in the agent's
-// private folders. Commands must be able to write their own shell snapshot there,
-// and another run would source its own again.
-func othersSnapshots(private []string) (guards []policy.Guard) {
-	for _, dir := range private {
-		entries, _ := os.ReadDir(dir)
-		for _, e := range slices.Backward(entries) { // their names sort by age
-			if e.Type().IsRegular() && len(guards) < maxSnapshots {
-				guards = append(guards, policy.Guard{Path: dir + "/" + e.Name(), Class: policy.Protected, Why: "another run's shell snapshot"})
-			}
-		}
-	}
-	return guards
 }

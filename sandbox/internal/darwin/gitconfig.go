@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -53,7 +52,7 @@ func saveGitConfig(spec backend.Spec, made *madeRepos, c api.ConfigChange) error
 // rewrite changes a file in place, under git's own lock. A temporary copy beside
 // it would be the session's to alter before it was renamed.
 func rewrite(file string, before, after []byte) error {
-	dir, err := openDir(path.Dir(file))
+	dir, err := realpath.OpenNoLinks(path.Dir(file))
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: path.Dir(file), Err: err}
 	}
@@ -90,19 +89,4 @@ func rewrite(file string, before, after []byte) error {
 		return err
 	}
 	return f.Truncate(int64(len(after)))
-}
-
-// openDir opens a folder by a path in which it follows no link.
-func openDir(dir string) (int, error) {
-	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	fd, err := unix.Open("/", flags, 0)
-	for part := range strings.FieldsFuncSeq(dir, func(c rune) bool { return c == '/' }) {
-		if err != nil {
-			break
-		}
-		parent := fd
-		fd, err = unix.Openat(parent, part, flags, 0)
-		unix.Close(parent)
-	}
-	return fd, err
 }

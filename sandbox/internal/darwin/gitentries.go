@@ -25,7 +25,7 @@ func changeGitEntry(spec backend.Spec, made *madeRepos, c api.EntryChange) error
 	defer made.changing.Unlock()
 	spec.Rules.Repos().Forget()
 	e := entry{spec, gitguard.Guard{Rules: spec.Rules}, path.Join(realpath.Of(path.Dir(c.Path)), path.Base(c.Path))}
-	dir, err := openDir(path.Dir(e.path))
+	dir, err := realpath.OpenNoLinks(path.Dir(e.path))
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: path.Dir(e.path), Err: err}
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nd7/sandbox/internal/project"
+	"nd7/sandbox/internal/realpath"
 	"nd7/sandbox/policy"
 	"nd7/sandbox/rules"
 )
@@ -89,7 +90,7 @@ func (m *madeRepos) add(set *rules.Set, gitDir string) error {
 }
 
 func makeDir(dir string) error {
-	parent, err := openDir(path.Dir(dir))
+	parent, err := realpath.OpenNoLinks(path.Dir(dir))
 	if err != nil {
 		return err
 	}

@@ -81,6 +81,8 @@ func (s *Sandbox) Environment(sessionDir string) (proxyURL, pathPrefix string) {
 	return "http://nd7:" + s.password + "@" + s.proxy.Addr().String(), shimDir(sessionDir)
 }
 
+func (s *Sandbox) proxyPort() uint16 { return s.proxy.Addr().(*net.TCPAddr).AddrPort().Port() }
+
 // Start implements backend.Sandbox.
 func (s *Sandbox) Start(spec backend.Spec) (l backend.Listeners, err error) {
 	s.spec, s.starting, spec.Proxy.Password = spec, spec.Rules.Policy(), s.password
@@ -134,7 +136,7 @@ func (s *Sandbox) render(profile func(seatbelt.Spec) (seatbelt.Profile, error)) 
 	guarded.Guards = slices.Concat(guarded.Guards, s.others)
 	spec.Policy, spec.Repos = &guarded, append(spec.Repos, made...)
 	spec.SessionSocket, spec.Terminal = paths.SocketOfSupervisor(os.Getpid()), s.terminal
-	spec.ProxyPort = netip.MustParseAddrPort(s.proxy.Addr().String()).Port()
+	spec.ProxyPort = s.proxyPort()
 	services, err := listServices(s.ctx, spec.ProxyPort)
 	if err != nil {
 		return seatbelt.Profile{}, err
@@ -224,7 +226,7 @@ func (s *Sandbox) Close() {
 
 // Serves implements backend.Sandbox.
 func (s *Sandbox) Serves(port uint16) bool {
-	services, _ := listServices(s.ctx, netip.MustParseAddrPort(s.proxy.Addr().String()).Port()) // with no list, it serves none
+	services, _ := listServices(s.ctx, s.proxyPort()) // with no list, it serves none
 	services = slices.DeleteFunc(services, func(other service) bool { return other.port != port })
 	s.survey()
 	return len(services) > 0 && !slices.ContainsFunc(services, func(other service) bool { return !s.family.has(other.pid) })

@@ -28,22 +28,21 @@ func writeShims(sessionDir, home string) error {
 	if err := os.MkdirAll(shimDir(sessionDir), 0o700); err != nil {
 		return err
 	}
-	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 	// ssh knows no proxy variable, and can reach nothing but the proxy. The first value of a setting
 	// wins, so the user's own ProxyJump holds, and it is the jump host that is reached through the proxy.
-	tunnel, config := strings.ReplaceAll(quote(self), "%", "%%")+" "+partTunnel+" %h %p", shimDir(sessionDir)+"/ssh_config"
+	tunnel, config := strings.ReplaceAll(safetext.Quote(self), "%", "%%")+" "+partTunnel+" %h %p", shimDir(sessionDir)+"/ssh_config"
 	settings := fmt.Sprintf("ControlPath none\nInclude \"%s/.ssh/config\" /etc/ssh/ssh_config\nHost *\nProxyCommand %s\n", home, tunnel)
 	if err := os.WriteFile(config, []byte(settings), 0o600); err != nil {
 		return err
 	}
 	for name, script := range map[string]func(program string) string{
-		"git": func(program string) string { return "exec " + quote(self) + " " + partGit + " " + program },
+		"git": func(program string) string { return "exec " + safetext.Quote(self) + " " + partGit + " " + program },
 		"ssh": func(program string) string {
-			return `case " $* " in *" -F"*) set -- -o ` + quote("ProxyCommand="+tunnel) + ` "$@" ;; esac` + "\nexec " + program + " -F " + quote(config)
+			return `case " $* " in *" -F"*) set -- -o ` + safetext.Quote("ProxyCommand="+tunnel) + ` "$@" ;; esac` + "\nexec " + program + " -F " + safetext.Quote(config)
 		},
 	} {
 		if program, err := exec.LookPath(name); err == nil {
-			if err := os.WriteFile(shimDir(sessionDir)+"/"+name, []byte("#!/bin/sh\n"+script(quote(program))+` "$@"`+"\n"), 0o700); err != nil {
+			if err := os.WriteFile(shimDir(sessionDir)+"/"+name, []byte("#!/bin/sh\n"+script(safetext.Quote(program))+` "$@"`+"\n"), 0o700); err != nil {
 				return err
 			}
 		}

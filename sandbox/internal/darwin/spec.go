@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -37,7 +38,31 @@ func specFor(set *rules.Set, sessionDir, exec string) seatbelt.Spec {
 			spec.Files[e.Rule.Target] = err == nil
 		}
 	}
+	reading := func(p string) policy.Decision { return spec.Policy.Decide(policy.Query{Kind: policy.Read, Target: p}) }
+	for _, link := range spec.Policy.Links {
+		if reading(link).Class == policy.Hidden && reading(realpath.Of(link)).Allowed {
+			spec.Followed = append(spec.Followed, link)
+		}
+	}
 	return spec
+}
+
+// maxSnapshots bounds the guards on other runs' files, each of which is a rule.
+const maxSnapshots = 200
+
+// othersSnapshots guards what runs outside the sandbox have left in the agent's
+// private folders. Commands must be able to write their own shell snapshot there,
+// and another run would source its own again.
+func othersSnapshots(private []string) (guards []policy.Guard) {
+	for _, dir := range private {
+		entries, _ := os.ReadDir(dir)
+		for _, e := range slices.Backward(entries) { // their names sort by age
+			if e.Type().IsRegular() && len(guards) < maxSnapshots {
+				guards = append(guards, policy.Guard{Path: dir + "/" + e.Name(), Class: policy.Protected, Why: "another run's shell snapshot"})
+			}
+		}
+	}
+	return guards
 }
 
 // inProject picks the sockets that a profile would otherwise take for the

@@ -15,6 +15,7 @@
 //   - With Keychain, the agent's profile opens ~/Library/Keychains and the
 //     Security framework's cache. That cannot be limited to one item.
 //   - A hidden folder above something that is granted answers stat, for realpath.
+//     Spec.Followed answer readlink.
 //   - Where only links are shut, one that is there may have its mode and times changed.
 //   - /dev/fd and the session's own terminals are writable.
 //   - Loopback ports and sockets in SocketDirs are open unless they are known

@@ -57,6 +57,7 @@ func (r *renderer) readRules(hidden *tree, unreadable []filter) {
 	}
 	// realpath looks at each folder on the way to what a grant has opened.
 	r.allow("file-read-metadata", each(onTheWay.paths, func(dir string) filter { return allOf(folder, r.literal(dir)) })...)
+	r.allow("file-read-metadata", each(r.Followed, func(link string) filter { return allOf(symlink, r.literal(link)) })...)
 	r.deny(reads, unreadable...)
 	r.deny("file-clone", allOf(folder, not(r.cloneable(slices.Concat(hidden.all, r.sealed)))))
 }

@@ -16,6 +16,8 @@ type Spec struct {
 	// Files are the granted paths that hold a regular file (true) or nothing yet
 	// (false). Only these, and the agent's mixed file, may have temporary copies.
 	Files map[string]bool
+	// Followed are hidden links that lead to something readable. To follow a link is to read it.
+	Followed []string
 	// Exec is the path of nd7-exec.
 	Exec string
 	// Tag marks the session's denials in the log. It is made of a-z, 0-9 and -.

@@ -7,17 +7,22 @@ import (
 	"nd7/sandbox/policy"
 )
 
-// No service here starts a program, resolves a name or hands out the user's data.
+// No service here starts a program, resolves a name for its caller or hands out
+// the user's data. trustd may fetch what a certificate names, but Go programs check
+// none without it. Without configd, those that use Rust's reqwest may panic.
 const services = `com.apple.system.opendirectoryd.libinfo com.apple.system.opendirectoryd.membership
 	com.apple.bsd.dirhelper com.apple.logd com.apple.system.logger com.apple.system.notification_center
-	com.apple.trustd.agent com.apple.FSEvents`
+	com.apple.trustd.agent com.apple.FSEvents
+	com.apple.SystemConfiguration.configd com.apple.SystemConfiguration.DNSConfiguration`
 
-// kern.procargs2 is left out: it gives other processes' environments.
+// kern.procargs2 is left out: it gives other processes' environments. The sysctl
+// program asks under sysctl. for each value's name and type, and sysconf under kern.sysv.
 const (
-	sysctls = `kern.argmax kern.bootargs kern.boottime kern.hostname kern.ipc.somaxconn kern.maxfiles
-		kern.maxfilesperproc kern.maxproc kern.ngroups kern.secure_kernel kern.usrstack64 kern.version
-		machdep.ptrauth_enabled security.mac.lockdown_mode_state sysctl.name2oid sysctl.proc_cputype sysctl.proc_translated vm.loadavg`
-	sysctlPrefixes = `hw. kern.os kern.proc.pid. kern.proc.pgrp. kern.tcsm_ machdep.cpu. net.routetable.`
+	sysctls = `kern.argmax kern.bootargs kern.boottime kern.clockrate kern.hostname kern.hv_vmm_present kern.iossupportversion
+		kern.ipc.maxsockbuf kern.ipc.somaxconn kern.maxfiles kern.maxfilesperproc kern.maxproc kern.maxprocperuid kern.ngroups
+		kern.secure_kernel kern.system_version_compat kern.usrstack64 kern.version kern.willshutdown
+		machdep.ptrauth_enabled security.mac.lockdown_mode_state vm.loadavg vm.pagesize vm.swapusage`
+	sysctlPrefixes = `hw. kern.os kern.proc.pid. kern.proc.pgrp. kern.sysv. kern.tcsm_ machdep.cpu. net.routetable. sysctl.`
 )
 
 // Ioctls go by number, since older compilers lack the names.
@@ -52,6 +57,12 @@ func (r *renderer) system() {
 	r.allow("ipc-posix-shm-read-data", named("ipc-posix-name", "apple.shm.notification_center")...)
 	// Python's and OpenMP's. The names are shared with the user's other programs.
 	r.allow("ipc-posix-shm*", named("ipc-posix-name-prefix", "/psm_ /__KMP_REGISTERED_LIB_")...)
+	if r.agent {
+		// Codex stops if it cannot read an administrator's settings. With no rule on
+		// user-preference-*, the service holds each caller to the rules for the file.
+		r.allow("mach-lookup", named("global-name", "com.apple.cfprefsd.daemon com.apple.cfprefsd.agent")...)
+		r.allow("ipc-posix-shm-read*", named("ipc-posix-name-prefix", "apple.cfprefs.")...)
+	}
 
 	r.section("Devices")
 	r.allow("pseudo-tty", always)

@@ -63,8 +63,9 @@ func watchedCalls() map[uint32]func(call) error {
 
 // A file is a resolved path. macOS reports what is missing, or in the way, before it asks the profile.
 type file struct {
-	path string
-	kind sbeval.Vnode // "" if it is missing
+	path  string
+	kind  sbeval.Vnode // "" if it is missing
+	links []string     // those on the way, each of which is read
 }
 
 func (c call) file(dir, name int, follow bool) file {
@@ -77,9 +78,9 @@ func (c call) resolve(dir int, name string, follow bool) file {
 	case name == "": // a call on a descriptor
 		return file{}
 	case name == "/dev/stdin" || name == "/dev/stdout" || name == "/dev/stderr":
-		return file{"/dev/fd/1", sbeval.CharacterDevice}
+		return file{path: "/dev/fd/1", kind: sbeval.CharacterDevice}
 	case path.Dir(name) == "/dev/fd":
-		return file{path.Clean(name), sbeval.CharacterDevice}
+		return file{path: path.Clean(name), kind: sbeval.CharacterDevice}
 	case strings.HasPrefix(name, "/proc/self/"):
 		name = self + strings.TrimPrefix(name, "/proc/self")
 	case !path.IsAbs(name):
@@ -92,7 +93,8 @@ func (c call) resolve(dir int, name string, follow bool) file {
 	if follow {
 		folder, last = name, ""
 	}
-	f := file{path: path.Join(realpath.Of(folder), last)}
+	folder, links := realpath.Resolve(folder)
+	f := file{path: path.Join(folder, last), links: links}
 	if info, err := os.Lstat(f.path); err == nil {
 		f.kind = map[fs.FileMode]sbeval.Vnode{
 			0: sbeval.Regular, fs.ModeDir: sbeval.Directory, fs.ModeSymlink: sbeval.SymbolicLink, fs.ModeSocket: sbeval.Socket,
@@ -105,6 +107,11 @@ func (c call) resolve(dir int, name string, follow bool) file {
 func (f file) free() bool { return f.path != "" && f.kind == "" && realpath.Exists(path.Dir(f.path)) }
 
 func (c call) use(op string, f file) error {
+	for _, link := range f.links {
+		if err := c.check(sbeval.Request{Op: "file-read-metadata", Path: link, Vnode: sbeval.SymbolicLink}); err != nil {
+			return err
+		}
+	}
 	if f.kind == "" {
 		return nil
 	}
@@ -115,7 +122,7 @@ func (c call) create(f file, kind sbeval.Vnode) error {
 	if !f.free() {
 		return nil
 	}
-	return c.use("file-write-create", file{f.path, kind})
+	return c.use("file-write-create", file{f.path, kind, f.links})
 }
 
 func (c call) open(dir, name int, flags uint64) error {

@@ -14,12 +14,14 @@ import (
 )
 
 func TestBothProfilesHold(t *testing.T) {
-	s := newBox(t).start("")
+	b := newBox(t)
+	b.sh("mkdir ~/dots; echo granted >~/dots/a; touch ~/dots/b; ln -s ~/dots/a ~/dots/b ~/.ssh")
+	s := b.start("--read ~/.ssh/a")
 	for _, as := range []func(string) step{own, bash} {
-		s.equal(s.ok(as(`echo a >made && echo b >"$TMPDIR/b" && cat made "$TMPDIR/b" ~/outside/file`)).Output, "a\nb\nprecious")
+		s.equal(s.ok(as(`echo a >made && echo b >"$TMPDIR/b" && cat made "$TMPDIR/b" ~/outside/file ~/.ssh/a`)).Output, "a\nb\nprecious\ngranted")
 		for _, script := range []string{
 			"echo x >~/outside/file", "mkdir ~/outside/d", "rm ~/outside/file", "mv ~/outside/file .", "ln ~/outside/file link",
-			"ln -s / ~/outside/link", "chmod 777 ~/outside/file", "cat ~/.ssh/id", "echo x >.git/hooks/pre-commit",
+			"ln -s / ~/outside/link", "chmod 777 ~/outside/file", "cat ~/.ssh/id", "readlink -v ~/.ssh/b", "echo x >.git/hooks/pre-commit",
 			"echo x >>.git/config", "mv .git moved", "ls ~/.local/state/nd7", "touch /tmp/x", fmt.Sprint("kill -0 ", s.run.Process.Pid),
 			"sandbox-exec -p '(version 1)(allow default)' true",
 		} {
