@@ -4,7 +4,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
@@ -79,6 +78,9 @@ func main() {
 // execute runs a command line and returns its exit status.
 func execute(args []string) int {
 	root := rootCommand()
+	if len(args) > 0 && args[0] == "--version" {
+		args = append([]string{"version"}, args[1:]...)
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -133,11 +135,7 @@ func takesVerbs(cmd *cobra.Command) {
 		if len(args) == 0 {
 			return nil
 		}
-		hint := ""
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			hint = fmt.Sprintf("did you mean '%s %s'?", cmd.CommandPath(), near[0])
-		}
-		return usagef(hint, "unknown command %.60q", args[0])
+		return usagef(guessVerb(cmd, args[0]), "unknown command %.60q", args[0])
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 }
@@ -147,7 +145,7 @@ func takes(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < len(names):
-			return usagef(firstExample(cmd), "%s needs %s", cmd.Name(), names[len(args)])
+			return usagef(firstExample(cmd), "%s needs %s", strings.TrimPrefix(cmd.CommandPath(), "nd7 "), names[len(args)])
 		case len(args) > len(names):
 			return usagef("", "unexpected argument %.60q", args[len(names)])
 		}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"nd7/helper/api"
+	"nd7/helper/paths"
 	"nd7/helper/safetext"
 	"nd7/sandbox/policy"
 	"nd7/sandbox/rules"
@@ -21,6 +23,9 @@ func (f *ruleFlags) named(in *invocation, parse ruleParser) ([]policy.Rule, erro
 		if looksLikeHost(arg) {
 			return nil, usagef("give it as --host "+safetext.Quote(arg)+"; for a file of that name, begin with ./",
 				"%.200q looks like a host, and a bare RULE is a path", arg)
+		}
+		if flag := flagMeant(in.dirs, arg); flag != "" {
+			printError(os.Stderr, api.Failf("if you meant the "+flag+", give it as --"+flag+" "+arg, "a bare RULE is a path, so %s is taken as ./%[1]s", arg))
 		}
 		all.typed = append(all.typed, typedRule{policy.Write, arg})
 	}
@@ -58,4 +63,19 @@ func looksLikeHost(arg string) bool {
 	}
 	dot := strings.LastIndexByte(first, '.')
 	return !hasSlash && (net.ParseIP(first) != nil || dot > 0 && slices.Contains([]string{"com", "org", "net", "io"}, first[dot+1:]))
+}
+
+// flagMeant is "port" or "preset" if arg names no file and could be one of those.
+// It could also be a file that is yet to be made, so it is not refused.
+func flagMeant(dirs paths.Dirs, arg string) string {
+	if _, err := os.Lstat(arg); err == nil || strings.Contains(arg, "/") {
+		return ""
+	}
+	if _, err := strconv.ParseUint(arg, 10, 16); err == nil {
+		return "port"
+	}
+	if slices.ContainsFunc(rules.Presets(dirs), func(p rules.Preset) bool { return p.ID == arg }) {
+		return "preset"
+	}
+	return ""
 }

@@ -48,7 +48,7 @@ repeated, and then any one will do. TIME is a time ago (10m, 2d), a time of day
   nd7 show last --follow --kind denial,grant
   nd7 show last --path src/main.go --since 1h
   nd7 show last --host example.com --json`,
-		Args:              takes("a SESSION or a DIR"),
+		Args:              takes("a SESSION, a DIR or a FILE"),
 		ValidArgsFunction: completeSessions(false),
 		RunE:              invoke(f.show),
 	}

@@ -53,6 +53,8 @@ and so on, and is undone only by --step. git's index and refs are left alone.
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 2 && f.diff && !f.chooses() { // --diff N
 			f.step, args = args[1], args[:1]
+		} else if len(args) == 2 && isStepNumber(args[1]) {
+			return usagef("give a step as --step "+args[1], "unexpected argument %.60q", args[1])
 		}
 		return cmp.Or(takes("a SESSION")(cmd, args), f.check())
 	}

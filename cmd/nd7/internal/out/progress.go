@@ -48,12 +48,6 @@ func startProgress(to io.Writer, label string, total int64, delay time.Duration)
 // Add counts n more of the total as done.
 func (p *Progress) Add(n int64) { p.done.Add(n) }
 
-// Write counts bytes as done, for io.TeeReader.
-func (p *Progress) Write(b []byte) (int, error) {
-	p.Add(int64(len(b)))
-	return len(b), nil
-}
-
 // Pause takes the line away while f prints.
 func (p *Progress) Pause(f func()) {
 	p.mu.Lock()
