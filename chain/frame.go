@@ -7,7 +7,7 @@
 //
 // Whoever can write the folder can write another intact chain. What stops that is
 // a third file, checkpoint: a signature over the Merkle tree of the frames' hashes.
-// docs/log-format.md has the whole format, and that of an export.
+// docs/log-format.md has the whole format, and docs/export-format.md that of an export.
 package chain
 
 import (

@@ -9,7 +9,7 @@ import (
 )
 
 // This file keeps to darwinkit's typed calls: its delegates and blocks are not
-// safe with this version of Go. Even these need the compiler flag in docs/menu.md.
+// safe with this version of Go. Even these need the compiler flag in docs/development.md.
 
 // onMain runs f on the main thread, one at a time. It goes by the run loop, since
 // a dialog inside a block of the main queue would hold up notifications' buttons.
