@@ -30,7 +30,7 @@ type stamp struct {
 func (m memo[T]) of(p string, now time.Time, read func(string) (value T, lasting bool)) (value T) {
 	var st unix.Stat_t
 	err := unix.Lstat(p, &st)
-	if err == unix.ENOENT { //nolint:errorlint // it is never wrapped
+	if err == unix.ENOENT {
 		return value
 	}
 	is := stamp{st.Ino, st.Size, st.Ctim}
