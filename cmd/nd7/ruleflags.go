@@ -1,9 +1,14 @@
 package main
 
 import (
+	"os"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"nd7/helper/api"
 	"nd7/helper/paths"
+	"nd7/helper/safetext"
 	"nd7/sandbox/policy"
 	"nd7/sandbox/rules"
 )
@@ -65,6 +70,10 @@ func (f *ruleFlags) parse(dirs paths.Dirs, parse ruleParser) ([]policy.Rule, err
 		rule, err := parse(dirs, t.kind, t.text)
 		if err != nil {
 			return nil, usageError(err)
+		}
+		// A file may yet be given such a name, so it is not refused.
+		if t.kind.IsPath() && strings.Contains(t.text, "*") && !exists(rule.Target) {
+			printError(os.Stderr, api.Failf("name each file, or a folder that holds them", "a path is not a pattern, so the * in %s matches only a *", safetext.Quote(t.text)))
 		}
 		parsed = append(parsed, rule)
 	}
