@@ -1,6 +1,7 @@
 package project
 
 import (
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,23 +27,31 @@ type stamp struct {
 	changed unix.Timespec
 }
 
-// of returns read(p), where p has no links. A result that is not lasting is not kept.
-func (m memo[T]) of(p string, now time.Time, read func(string) (value T, lasting bool)) (value T) {
+func stampOf(st *unix.Stat_t) stamp { return stamp{st.Ino, st.Size, st.Ctim} }
+
+// of returns what read makes of p, which has no links and is opened with the flags.
+func (m memo[T]) of(p string, flags int, now time.Time, read func(*os.File) (T, error)) (value T, err error) {
 	var st unix.Stat_t
-	err := unix.Lstat(p, &st)
-	if err == unix.ENOENT {
-		return value
+	if err = unix.Lstat(p, &st); err == unix.ENOENT {
+		return value, err
 	}
-	is := stamp{st.Ino, st.Size, st.Ctim}
-	if old, ok := m[p]; ok && err == nil && old.stamp == is {
-		return old.value
+	if old, ok := m[p]; ok && err == nil && old.stamp == stampOf(&st) {
+		return old.value, nil
+	}
+	// A folder above may be renamed at any moment, so the stamp is that of the very file that is read.
+	f, err := os.OpenFile(p, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return value, err
+	}
+	defer f.Close()
+	if err = unix.Fstat(int(f.Fd()), &st); err != nil {
+		return value, err
 	}
 	if len(m) == maxMemos {
 		clear(m)
 	}
-	value, lasting := read(p)
-	if lasting && err == nil && now.Sub(time.Unix(st.Ctim.Unix())) > settled {
-		m[p] = memoEntry[T]{is, value}
+	if value, err = read(f); err == nil && now.Sub(time.Unix(st.Ctim.Unix())) > settled {
+		m[p] = memoEntry[T]{stampOf(&st), value}
 	}
-	return value
+	return value, err
 }

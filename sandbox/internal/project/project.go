@@ -4,7 +4,6 @@
 package project
 
 import (
-	"errors"
 	"os"
 	"path"
 	"strings"
@@ -127,8 +126,8 @@ func pointsBack(gitDir, common, root string) bool {
 
 // WorkTreeOf returns what a git directory's core.worktree names, or "".
 func WorkTreeOf(gitDir string) (workTree string) {
-	shared, _ := readConfig(gitDir + "/config")
-	own, _ := readConfig(gitDir + "/config.worktree")
+	shared := readConfig(gitDir + "/config")
+	own := readConfig(gitDir + "/config.worktree")
 	for _, s := range append(shared, own...) {
 		if s.Key() == "core.worktree" {
 			workTree, _ = realpath.From(gitDir, s.Value)
@@ -138,10 +137,9 @@ func WorkTreeOf(gitDir string) (workTree string) {
 }
 
 // readConfig gives what can be read of a file: git stops at a bad one, and so
-// runs nothing that it names. unread is set if git may see more in it.
-func readConfig(file string) (settings []gitconfig.Setting, unread bool) {
-	data, err := realpath.ReadFile(file, gitconfig.MaxSize)
-	settings, _ = gitconfig.Parse(data)
-	errno, failed := errors.AsType[syscall.Errno](err)
-	return settings, failed && errno != syscall.ENOENT && errno != syscall.ENOTDIR
+// runs nothing that it names.
+func readConfig(file string) []gitconfig.Setting {
+	data, _ := realpath.ReadFile(file, gitconfig.MaxSize)
+	settings, _ := gitconfig.Parse(data)
+	return settings
 }

@@ -1,10 +1,14 @@
 package project
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -120,7 +124,7 @@ func TestAMemoIsKeptOnlyForWhatIsUnchanged(t *testing.T) {
 	file, m, reads := t.TempDir()+"/config", memo[int]{}, 0
 	look := func(age time.Duration, want int) {
 		t.Helper()
-		if got := m.of(file, time.Now().Add(age), func(string) (int, bool) { reads++; return reads, true }); got != want {
+		if got, _ := m.of(file, os.O_RDONLY, time.Now().Add(age), func(*os.File) (int, error) { reads++; return reads, nil }); got != want {
 			t.Errorf("got read %d, want %d", got, want)
 		}
 	}
@@ -136,4 +140,53 @@ func TestAMemoIsKeptOnlyForWhatIsUnchanged(t *testing.T) {
 	look(time.Hour, 2)
 	put("bb")
 	look(time.Hour, 3)
+}
+
+func TestWhatIsKeptOfARepositoryLosesNoHooks(t *testing.T) {
+	home := homeWith(t, "git -C main config core.hooksPath .checks; mkdir main/.checks; ln -s ../lint main/.checks/pre-commit")
+	root := home + "/main"
+	guards := func(r *Repos) bool {
+		r.Forget()
+		runs := r.Around(root + "/lint")[1].Runs
+		return slices.Contains(runs, root+"/lint") || slices.Contains(runs, root)
+	}
+	must := func(err error) {
+		if t.Helper(); err != nil {
+			t.Error(err)
+		}
+	}
+	time.Sleep(settled)
+
+	t.Run("read while it is moved away and back", func(t *testing.T) {
+		var over atomic.Bool
+		var mover sync.WaitGroup
+		mover.Go(func() {
+			for !over.Load() {
+				must(errors.Join(syscall.Rename(root, home+"/away"), syscall.Rename(home+"/away", root)))
+			}
+		})
+		finders := make([]*Repos, 5000)
+		for i := range finders {
+			finders[i] = NewRepos(home, home, nil)
+			finders[i].Around(root + "/lint")
+		}
+		over.Store(true)
+		mover.Wait()
+		if slices.ContainsFunc(finders, func(r *Repos) bool { return !guards(r) }) {
+			t.Error("its hook is not protected")
+		}
+	})
+
+	t.Run("read with no descriptor left", func(t *testing.T) {
+		r := NewRepos(root, home, nil)
+		must(os.WriteFile(root+"/.checks/new", nil, 0o644)) // so that the config is kept, and this folder is not
+		guards(r)
+		var old syscall.Rlimit
+		must(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &old))
+		must(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: old.Max}))
+		guarded := guards(r)
+		if must(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &old)); !guarded {
+			t.Error("its hook is not protected")
+		}
+	})
 }

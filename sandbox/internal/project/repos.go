@@ -1,6 +1,7 @@
 package project
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -34,7 +35,7 @@ type Repos struct {
 	trees  map[string][]string      // by git directory: its submodules' work trees, for as long as known holds
 	own    map[string]bool          // what the session made: true for a git directory, false for another guarded entry
 
-	configs memo[configFile]
+	configs memo[[]gitconfig.Setting]
 	links   memo[[]string] // the names of those in a folder of hooks
 }
 
@@ -43,18 +44,18 @@ type config struct {
 	hooksPaths []string // as written: a relative one is from the work tree
 	files      []string
 	unread     bool // one of the files is there, and could not be read
+	starved    bool // a file or a folder of hooks was not read, for want of a descriptor or of memory
 }
 
-type configFile struct {
-	settings []gitconfig.Setting
-	unread   bool
+func isShortage(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }
 
 // NewRepos returns a finder. globalFiles are the git config files outside any repository.
 func NewRepos(root, home string, globalFiles []string) *Repos {
 	return &Repos{
 		home: home, root: root, globalFiles: globalFiles, bare: root != "" && IsGitDir(root, ""), own: map[string]bool{},
-		configs: memo[configFile]{}, links: memo[[]string]{},
+		configs: memo[[]gitconfig.Setting]{}, links: memo[[]string]{},
 	}
 }
 
@@ -90,7 +91,7 @@ func (r *Repos) at(dir string) []policy.Repo {
 			r.read(&r.global, "/", file)
 		}
 		// Every repository obeys these, one that is not made yet too.
-		repos = []policy.Repo{{GitDir: "/.git", Runs: r.runs(r.global, "")}}
+		repos = []policy.Repo{{GitDir: "/.git", Runs: r.runs(&r.global, "")}}
 	}
 	if gitDir := GitDirOf(dir); gitDir != "" {
 		repos = append(repos, r.describe(gitDir, dir)...)
@@ -119,19 +120,19 @@ func (r *Repos) RunsIn(gitDir, workTree string) []string {
 
 func (r *Repos) describe(gitDir, workTree string) []policy.Repo {
 	common := commonDirOf(gitDir)
-	c := config{hooksPaths: append(slices.Clone(r.global.hooksPaths), common+"/hooks")}
+	c := config{hooksPaths: append(slices.Clone(r.global.hooksPaths), common+"/hooks"), starved: r.global.starved}
 	r.read(&c, common, "config")
 	r.read(&c, gitDir, "config.worktree")
 	if owner := OwnerOf(gitDir); owner != "" && common == gitDir { // its commondir is yet to be written
 		r.read(&c, owner, "config")
 	}
 	// What lies in the git directory has finer rules, which let git init work.
-	runs := slices.DeleteFunc(r.runs(c, workTree), func(p string) bool {
+	runs := slices.DeleteFunc(r.runs(&c, workTree), func(p string) bool {
 		return p == common+"/hooks" || p == common+"/config" || p == gitDir+"/config.worktree"
 	})
 	// It may name anything, and its owner can open it again. A stranger's is not the session's to shut.
 	var st syscall.Stat_t
-	if c.unread && (syscall.Lstat(common, &st) != nil || int(st.Uid) == os.Geteuid()) {
+	if c.starved || c.unread && (syscall.Lstat(common, &st) != nil || int(st.Uid) == os.Geteuid()) {
 		runs = append(runs, workTree)
 	}
 	repos := []policy.Repo{{GitDir: gitDir, Runs: runs, Own: r.own[gitDir]}}
@@ -148,12 +149,11 @@ func (r *Repos) read(c *config, dir, name string) {
 		return
 	}
 	c.files = append(append(c.files, links...), file)
-	f := r.configs.of(file, time.Now(), func(file string) (configFile, bool) {
-		settings, unread := readConfig(file)
-		return configFile{settings, unread}, !unread
-	})
-	c.unread = c.unread || f.unread
-	for _, s := range f.settings {
+	settings, err := r.configs.of(file, os.O_RDONLY, time.Now(), settingsIn)
+	errno, failed := errors.AsType[syscall.Errno](err)
+	c.unread = c.unread || failed && errno != syscall.ENOENT && errno != syscall.ENOTDIR
+	c.starved = c.starved || isShortage(err)
+	for _, s := range settings {
 		switch {
 		case s.Value == "":
 		case s.Key() == "core.hookspath":
@@ -182,7 +182,7 @@ func (r *Repos) expand(p string) string {
 }
 
 // runs lists c's files, its hook folders, and whatever links in those lead to.
-func (r *Repos) runs(c config, workTree string) []string {
+func (r *Repos) runs(c *config, workTree string) []string {
 	all := slices.Clone(c.files)
 	for _, hooks := range c.hooksPaths {
 		if workTree == "" && !path.IsAbs(hooks) {
@@ -193,7 +193,9 @@ func (r *Repos) runs(c config, workTree string) []string {
 		if path.Base(dir) == "_" { // husky's stubs run the scripts in the folder above
 			all = append(all, path.Dir(dir))
 		}
-		for _, name := range r.links.of(dir, time.Now(), linksIn) {
+		names, err := r.links.of(dir, syscall.O_DIRECTORY, time.Now(), linksIn)
+		c.starved = c.starved || isShortage(err)
+		for _, name := range names {
 			target, links := realpath.From(dir, name)
 			all = append(append(all, links[min(1, len(links)):]...), target)
 		}
@@ -201,12 +203,20 @@ func (r *Repos) runs(c config, workTree string) []string {
 	return slices.DeleteFunc(all, func(p string) bool { return p == os.DevNull })
 }
 
-func linksIn(dir string) (names []string, whole bool) {
-	entries, err := os.ReadDir(dir)
+// settingsIn is readConfig for a file that is open.
+func settingsIn(file *os.File) ([]gitconfig.Setting, error) {
+	data, err := realpath.ReadAll(file, gitconfig.MaxSize)
+	settings, _ := gitconfig.Parse(data)
+	return settings, err
+}
+
+func linksIn(dir *os.File) (names []string, err error) {
+	entries, err := dir.ReadDir(-1)
 	for _, e := range entries {
 		if e.Type()&fs.ModeSymlink != 0 {
 			names = append(names, e.Name())
 		}
 	}
-	return names, err == nil
+	slices.Sort(names)
+	return names, err
 }
