@@ -85,6 +85,7 @@ func (t *taskLimit) apply(how, number string) error {
 		return err
 	}
 	// Init's threads count too, less the one that ends when it has started the program.
+	// Until that one has ended, the program has one place too few.
 	own := threadsOf(&st) - 1
 	t.program = min(uint64(own+n), now.Cur)
 	limit := min(uint64(own+max(n, 2)), now.Cur)

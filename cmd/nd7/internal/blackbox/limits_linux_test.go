@@ -10,7 +10,14 @@ import (
 
 // forker starts children until one is refused, or it has 100, and prints how many
 // tasks that makes. With an argument, it then holds on as a greedy probe does.
-const forker = `import os, resource, sys, time
+const forker = `import glob, os, resource, sys, time
+def starting(): # the thread of init's that started this program holds a place until it has ended
+    try:
+        return any("CapBnd:\t0000000000000000" in open(f).read() for f in glob.glob("/proc/1/task/*/status"))
+    except OSError:
+        return True
+while starting():
+    time.sleep(0.001)
 resource.setrlimit(resource.RLIMIT_NPROC, [resource.getrlimit(resource.RLIMIT_NPROC)[1]] * 2)
 tasks = 1
 try:
