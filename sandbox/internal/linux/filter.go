@@ -62,6 +62,11 @@ func filter() code {
 		loadArg(1), jump(unix.BPF_JSET, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, 0, 1),
 		answer(unix.SECCOMP_RET_ERRNO | uint32(unix.EBUSY)), answer(allow),
 	})
+	// While a file is leased, the supervisor cannot read it, and waits to change it.
+	add(unix.SYS_FCNTL, code{
+		loadArg(1), jump(unix.BPF_JEQ, unix.F_SETLEASE, 2, 0), jump(unix.BPF_JEQ, unix.F_SETDELEG, 1, 0),
+		answer(allow), answer(unix.SECCOMP_RET_ERRNO | uint32(unix.EINVAL)), // as where leases are switched off
+	})
 	traps := traps()
 	for _, number := range slices.Sorted(maps.Keys(traps)) {
 		if when := traps[number].when; when != nil {

@@ -3,6 +3,7 @@
 package linux
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -112,7 +113,10 @@ func (c *call) obeysOutside(workTree, moved string) bool {
 // checkClosing decides a change of a folder's mode that shuts its owner out, and
 // so nd7: it could no longer see what there is to hide or protect in it.
 func (c *call) checkClosing(dir string) *refusal {
-	entries, _ := os.ReadDir(dir) // what is shut already stays as it is
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, unix.EACCES) { // what is shut already stays as it is
+		return shut(write(dir, policy.Dir, policy.Modify), "nd7 cannot see what shutting this folder would shut")
+	}
 	for _, e := range entries {
 		if r := c.check(write(dir+"/"+e.Name(), objectOfEntry(e), policy.Create)); r != nil {
 			return shut(write(dir, policy.Dir, policy.Modify), "nd7 must be able to see into it, since it holds "+r.query.Target)

@@ -1,7 +1,11 @@
 package blackbox
 
 import (
+	"slices"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestBoundaryFoldersStayInSight(t *testing.T) {
@@ -132,4 +136,50 @@ func TestRequestsPushToALocalRemoteIsOneRequest(t *testing.T) {
 	b.sh("nd7 approve " + b.requests()[0].ID)
 	s.ok(push)
 	s.refused("echo x >~/remote.git/hooks/update")
+}
+
+// While a file is leased, the supervisor cannot read it, and waits to change it.
+func TestBoundaryALeaseHidesNoHooks(t *testing.T) {
+	b := newBox(t)
+	b.need("python3")
+	b.sh("mkdir .git/modules; git init -q --separate-git-dir .git/modules/sub sub; git -C sub config core.hooksPath checks; mkdir sub/checks")
+	b.write("lease.py", `import fcntl, os, signal, time
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+try:
+    fcntl.fcntl(os.open("sub/.git", os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+except OSError as e:
+    print(e.strerror)
+time.sleep(0.05)
+open("sub/checks/pre-commit", "w")
+`)
+	b.equal(b.start("--no-undo").refused("python3 lease.py").text(), "Invalid argument")
+	b.equal(b.sh("ls sub/checks"), "")
+}
+
+func TestBoundaryAFolderIsNotShutForWantOfDescriptors(t *testing.T) {
+	b := newBox(t)
+	b.need("python3")
+	b.sh("mkdir -m 755 conf; touch conf/.envrc")
+	b.write("shut.py", `import os, time
+while not os.path.exists("over"):
+    try:
+        os.chmod("conf", 0)
+    except OSError:
+        time.sleep(0.001)
+`)
+	s := b.start("--no-undo")
+	time.Sleep(2 * time.Second) // after which git's config is not read again
+	done, pid := s.begin("python3 shut.py"), s.run.cmd.Process.Pid
+	var old unix.Rlimit
+	b.check(unix.Prlimit(pid, unix.RLIMIT_NOFILE, nil, &old))
+	b.eventually("the first try", func() bool { return b.hasDenial(s.id, "write", b.path("conf")) })
+	// One of these leaves a descriptor to open the folder by, and none to list it.
+	for n := slices.Max(b.descriptors(pid)) + 3; n > 8; n-- {
+		b.check(unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: uint64(n), Max: old.Max}, nil))
+		time.Sleep(20 * time.Millisecond)
+	}
+	b.check(unix.Prlimit(pid, unix.RLIMIT_NOFILE, &old, nil))
+	b.write("over", "")
+	b.exits(0, done())
+	b.equal(b.sh("stat -c %a conf; chmod 755 conf"), "755")
 }
