@@ -1,6 +1,7 @@
 package project
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -32,7 +33,7 @@ func stampOf(st *unix.Stat_t) stamp { return stamp{st.Ino, st.Size, st.Ctim} }
 // of returns what read makes of p, which has no links and is opened with the flags.
 func (m memo[T]) of(p string, flags int, now time.Time, read func(*os.File) (T, error)) (value T, err error) {
 	var st unix.Stat_t
-	if err = unix.Lstat(p, &st); err == unix.ENOENT {
+	if err = unix.Lstat(p, &st); errors.Is(err, unix.ENOENT) {
 		return value, err
 	}
 	if old, ok := m[p]; ok && err == nil && old.stamp == stampOf(&st) {
