@@ -93,13 +93,24 @@ func (s *server) signOwed() {
 		if s.life.Err() != nil {
 			return
 		}
-		warn(id, s.recorder.With(id, func(l *recorder.Log) error {
-			if _, err := chain.Summarize(s.dirs.Session(id)); errors.Is(err, fs.ErrNotExist) {
-				return os.RemoveAll(filepath.Join(s.dirs.Owed(), id))
-			}
-			return l.Sign()
-		}))
+		s.signIfOwed(id)
 	}
+}
+
+// signIfOwed signs now what the helper has written and would sign later.
+func (s *server) signIfOwed(id string) {
+	owed := filepath.Join(s.dirs.Owed(), id)
+	warn(id, s.recorder.With(id, func(l *recorder.Log) error {
+		if _, err := os.Lstat(owed); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if _, err := chain.Summarize(s.dirs.Session(id)); errors.Is(err, fs.ErrNotExist) {
+			return os.RemoveAll(owed)
+		}
+		return l.Sign()
+	}))
 }
 
 func (s *server) keyRoutes(mux api.Mux) {

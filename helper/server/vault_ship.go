@@ -148,6 +148,7 @@ func (v *shipper) shipNow(ctx context.Context, call api.ShipCall, progress meter
 	}
 	for i, l := range logs {
 		const share = 1000 // of each log
+		v.s.signIfOwed(l.id)
 		result, err := v.ship(ctx, v.s.keystore, l.id, asked, func(done, total int64) {
 			progress(int64(i)*share+share*done/total, int64(len(logs))*share)
 		})

@@ -130,6 +130,7 @@ func (a *auditor) flush(ctx context.Context, settings *vaultSettings, ids []stri
 	defer done()
 	for _, id := range ids {
 		if a.look(settings, id).waiting() > 0 {
+			a.s.signIfOwed(id)
 			// A vault that takes nothing may still be read.
 			if _, err := a.ship(ctx, a.s.keystore, id, false, func(int64, int64) {}); err != nil {
 				return a.ping(ctx, settings, err)

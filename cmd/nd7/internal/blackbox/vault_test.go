@@ -44,6 +44,16 @@ func TestVaultShipsDuringASession(t *testing.T) {
 	}
 }
 
+func TestVaultTakesWhatWasJustRecorded(t *testing.T) {
+	v := newVaultBox(t).init()
+	for i, command := range []string{"nd7 verify --vault hooked", "nd7 ship", "nd7 verify --vault hooked", "nd7 ship hooked"} {
+		v.sh(strings.Repeat(hook("UserPromptSubmit", "")+"\n", 3) + command)
+		if backlog := v.status().Backlog; backlog.Frames != 0 {
+			t.Errorf("round %d: %s left %+v", i, command, backlog)
+		}
+	}
+}
+
 func TestVaultInitRefuses(t *testing.T) {
 	v := newVaultBox(t)
 	to := " --recipient " + v.identity.Recipient().String()
