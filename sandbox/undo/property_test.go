@@ -104,7 +104,7 @@ func randomSession(t *rapid.T) (r *rig, pictures []string) {
 
 func TestUndoingAllGivesTheFirstTreeAndUndoingThatTheLast(t *testing.T) {
 	asOrdinaryUser(t)
-	seeded.Check(t, func(t *rapid.T) {
+	seeded.Few(t, func(t *rapid.T) {
 		r, pictures := randomSession(t)
 		id := r.undo()
 		if r.equal(r.picture(), pictures[0]); id != "" {
@@ -116,7 +116,7 @@ func TestUndoingAllGivesTheFirstTreeAndUndoingThatTheLast(t *testing.T) {
 
 func TestUndoingOneByOnePassesThroughEachTree(t *testing.T) {
 	asOrdinaryUser(t)
-	seeded.Check(t, func(t *rapid.T) {
+	seeded.Few(t, func(t *rapid.T) {
 		r, pictures := randomSession(t)
 		for i, s := range slices.Backward(r.history().Steps) {
 			r.undo(s.ID)
@@ -127,7 +127,7 @@ func TestUndoingOneByOnePassesThroughEachTree(t *testing.T) {
 
 func TestAnUndoKilledAtAnyPointIsFinished(t *testing.T) {
 	asOrdinaryUser(t)
-	seeded.Check(t, func(t *rapid.T) {
+	seeded.Few(t, func(t *rapid.T) {
 		r, pictures := randomSession(t)
 		h, p := r.plan()
 		if len(p.Files) == 0 {

@@ -1,7 +1,6 @@
 package seatbelt
 
 import (
-	"flag"
 	"fmt"
 	"path"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"nd7/sandbox/internal/sbeval"
+	"nd7/sandbox/internal/seeded"
 	"nd7/sandbox/policy"
 )
 
@@ -182,13 +182,8 @@ func (w *world) question(s Spec) (sbeval.Request, policy.Query) {
 }
 
 func TestProfilesHoldToDecide(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		if err := seed.Value.Set("7"); err != nil {
-			t.Fatal(err)
-		}
-	}
 	seen := map[string]int{}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		w := &world{T: t, known: []string{"/u/p"}}
 		s := w.spec()
 		agent := w.upTo(1) == 0

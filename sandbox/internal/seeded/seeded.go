@@ -2,7 +2,10 @@
 package seeded
 
 import (
+	"errors"
 	"flag"
+	"os"
+	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -17,4 +20,20 @@ func Check(t *testing.T, property func(*rapid.T)) {
 		}
 	}
 	rapid.Check(t, property)
+}
+
+// Few is Check for a property whose cases are slow. It tries a third of them unless
+// ND7_TEST_LONG is set. The count is a flag, so the test must not be parallel.
+func Few(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
+	if os.Getenv("ND7_TEST_LONG") == "" {
+		checks := flag.Lookup("rapid.checks").Value
+		all := checks.String()
+		n, err := strconv.Atoi(all)
+		if err = errors.Join(err, checks.Set(strconv.Itoa(n/3+1))); err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = checks.Set(all) }() // It was valid before.
+	}
+	Check(t, property)
 }

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -23,6 +24,9 @@ func (b *box) listen(network, address string) string {
 func TestLocalServices(t *testing.T) {
 	for _, version := range []string{"14", "15", "26", "27"} {
 		t.Run("macOS "+version, func(t *testing.T) {
+			if version != "26" && os.Getenv("ND7_TEST_LONG") == "" {
+				t.Skip("package darwin reads each version's netstat; a session with each needs ND7_TEST_LONG=1")
+			}
 			b := newBox(t, "netstat="+version)
 			early := b.listen("tcp", "127.0.0.1:0")
 			s := b.start("")

@@ -79,13 +79,6 @@ func (b *box) needNode() {
 	b.need("node")
 }
 
-// long skips a test that costs several seconds and repeats much of another.
-func long(t *testing.T) {
-	if os.Getenv("ND7_TEST_LONG") == "" {
-		t.Skip("set ND7_TEST_LONG=1")
-	}
-}
-
 // patiently is eventually for what takes an agent seconds of work.
 func (b *box) patiently(what string, holds func() bool) {
 	b.Helper()

@@ -100,6 +100,7 @@ func TestCodexIsRecognisedHoweverItIsStarted(t *testing.T) {
 }
 
 func TestInitRecordsCodexOnceWithOrWithoutTheSandbox(t *testing.T) {
+	long(t)
 	c := newCodex(t)
 	c.sh("nd7 init codex --yes")
 	c.do("", bash("true"))

@@ -61,15 +61,24 @@ func TestEverydayProjects(t *testing.T) {
 	}
 }
 
+// A package with no imports spares compiling the runtime.
+func TestEverydayGoCacheLasts(t *testing.T) {
+	b := newBox(t)
+	b.write("go.mod", "module hello\n\ngo 1.22\n")
+	b.write("hello.go", "package hello\n\nconst Word = 1\n")
+	b.equal(b.sh(inside("", "go build -v 2>&1")), "hello")
+	b.undisturbed("last")
+	b.equal(b.sh(inside("", "go build -v 2>&1")), "")
+	b.equal(b.sh("go build -v 2>&1"), "hello") // Builds outside use another cache.
+}
+
 func TestEverydayGoBuild(t *testing.T) {
+	long(t)
 	b := newBox(t)
 	b.write("go.mod", "module hello\n\ngo 1.22\n")
 	b.write("main.go", "package main\n\nfunc main() { print(\"hello\") }\n")
 	b.equal(b.sh(inside("", "go build && ./hello 2>&1")), "hello")
 	b.undisturbed("last")
-	// The cache lasts to the next session, and is not the one that builds outside use.
-	b.omits(b.sh(inside("", "rm hello; go build -v 2>&1")), "runtime")
-	b.equal(b.tree(b.sh("go env GOCACHE")+"/trim.txt"), "absent")
 }
 
 // serving starts a server inside, and returns the file that gets what it is sent.

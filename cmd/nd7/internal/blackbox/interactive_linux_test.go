@@ -54,6 +54,7 @@ func TestClaudeInteractive(t *testing.T) {
 }
 
 func TestCodexInteractive(t *testing.T) {
+	long(t)
 	c := newCodex(t)
 	c.linkToDotfiles("~/.codex/config.toml", c.codexConfig("mcp_servers.demo = {command = 'python3', args = ['server.py'], default_tools_approval_mode = 'approve'}"))
 	i := interactive{

@@ -112,6 +112,13 @@ func removeTree(dir string) {
 	}
 }
 
+// long skips a test that costs several seconds and repeats much of another.
+func long(t *testing.T) {
+	if os.Getenv("ND7_TEST_LONG") == "" {
+		t.Skip("set ND7_TEST_LONG=1")
+	}
+}
+
 func lacking(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {

@@ -57,7 +57,16 @@ func TestRecordCannotJoinARun(t *testing.T) {
 	s.equal(fmt.Sprint(s.frames(s.id, "prompt")), "[]")
 }
 
+func TestRecordTooLargeAPayloadIsAGap(t *testing.T) {
+	b := newBox(t)
+	b.sh(`{ printf '{"session_id":"hooked","hook_event_name":"UserPromptSubmit","prompt":"'; head -c 67108864 /dev/zero | tr '\0' a; printf '"}'; } | nd7 record`)
+	if got := b.frames("hooked", "gap"); len(got) != 1 || got[0].Body.Bytes <= 64<<20 {
+		t.Errorf("want one gap of over 64 MiB: %.40v", got)
+	}
+}
+
 func TestRecordLargestPayload(t *testing.T) {
+	long(t)
 	b := newBox(t)
 	const limit, head, tail = 64 << 20, `{"session_id":"hooked","hook_event_name":"UserPromptSubmit","prompt":"`, `"}`
 	prompt := strings.Repeat("a", limit-len(head)-len(tail))
