@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"nd7/helper/api"
 )
 
@@ -42,12 +44,37 @@ const Hint = "try again; if it lasts, raise the limit on open files ('ulimit -n'
 func (l *listener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
-		if err == nil && !l.reserve() {
+		switch {
+		case err == nil && !l.reserve():
 			l.refuse(conn)
-		} else if !Exhausted(err) || !l.release() {
+		case !Exhausted(err):
 			return conn, err
+		case l.idle():
+			// Linux reports the want before it looks for a caller. Freed now, the
+			// spare would go to whatever else in the process next opens a file.
+			l.reserve()
+		case !l.release():
+			return nil, err
 		}
 	}
+}
+
+// idle waits a moment, using no descriptor, and reports whether nobody called.
+func (l *listener) idle() (idle bool) {
+	socket, ok := l.Listener.(syscall.Conn)
+	if !ok {
+		return false
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return false
+	}
+	_ = raw.Control(func(fd uintptr) {
+		const milliseconds = 50 // for which Close is held up
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, milliseconds)
+		idle = err == nil && n == 0 || errors.Is(err, unix.EINTR)
+	})
+	return idle
 }
 
 func (l *listener) Close() error {
