@@ -2,6 +2,7 @@ package blackbox
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -46,10 +47,10 @@ func (b *box) awaitPrompts(id, want string) {
 // lostEvents adds up a session's gaps.
 func (b *box) lostEvents(id string) (n int) {
 	b.Helper()
-	for _, f := range lines[struct {
+	for _, f := range shown[struct {
 		Kind string
 		Body struct{ Events int }
-	}](b, b.sh("nd7 show --json "+id)+"\n") {
+	}](b, id) {
 		if f.Kind == "gap" {
 			n += f.Body.Events
 		}
@@ -97,6 +98,22 @@ func (b *box) starve(pid int) (relieve func()) {
 	relieve = func() { _ = unix.Prlimit(pid, unix.RLIMIT_NOFILE, &old, nil) }
 	b.Cleanup(relieve)
 	return relieve
+}
+
+// plugHoles connects to the helper until its descriptors run on from 0 with none free. Else
+// starve may put the limit beneath the helper's spare, as running out never does.
+func (b *box) plugHoles(helper int) {
+	b.Helper()
+	b.eventually("the helper's descriptors to leave no hole", func() bool {
+		open := b.descriptors(helper)
+		if slices.Max(open) < len(open) {
+			return true
+		}
+		conn, err := net.Dial("unix", b.path(stateFolder+"/helper.sock"))
+		b.check(err)
+		b.Cleanup(func() { conn.Close() })
+		return false
+	})
 }
 
 func (b *box) descriptors(pid int) (open []int) {
@@ -179,7 +196,9 @@ func TestFaultsHelperStopped(t *testing.T) {
 func TestFaultsHelperOutOfDescriptors(t *testing.T) {
 	s := newBox(t).start("")
 	s.ok(promptHook("one"))
-	relieve := s.starve(s.helperPID())
+	helper := s.helperPID()
+	s.plugHoles(helper)
+	relieve := s.starve(helper)
 	s.eventually("a refusal", func() bool {
 		return strings.Contains(s.try("nd7 rules").stderr, "hint: try again; if it lasts, raise the limit on open files")
 	})

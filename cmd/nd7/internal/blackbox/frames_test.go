@@ -52,11 +52,16 @@ func lines[T any](b *box, stream string) (all []T) {
 	return all
 }
 
+// shown decodes every frame of a session. A log that was just made has none.
+func shown[T any](b *box, session string) []T {
+	b.Helper()
+	return lines[T](b, b.exits(0, b.try("nd7 show --json "+session)).stdout)
+}
+
 // frames returns a session's frames of one kind.
 func (b *box) frames(session, kind string) []frame {
 	b.Helper()
-	all := lines[frame](b, b.sh("nd7 show --json "+session)+"\n")
-	return slices.DeleteFunc(all, func(f frame) bool { return f.Kind != kind })
+	return slices.DeleteFunc(shown[frame](b, session), func(f frame) bool { return f.Kind != kind })
 }
 
 // hasDenial reports whether nd7 saw a denial of target, or of a path beneath it.

@@ -13,7 +13,7 @@ func (b *box) limitsMet(session string) (limits []string) {
 		Source, Kind string
 		Body         struct{ Limit string }
 	}
-	for _, f := range lines[limitFrame](b, b.sh("nd7 show --json "+session)+"\n") {
+	for _, f := range shown[limitFrame](b, session) {
 		if f.Kind == "limit" && f.Source == "control:nd7" {
 			limits = append(limits, f.Body.Limit)
 		}

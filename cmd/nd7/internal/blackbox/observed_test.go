@@ -46,7 +46,7 @@ func TestConnectionsAreCounted(t *testing.T) {
 		}
 	}
 	var got []string
-	for _, f := range lines[counted](b, b.sh("nd7 show --json last")+"\n") {
+	for _, f := range shown[counted](b, "last") {
 		if f.Kind == "connect" && !f.Body.Open {
 			got = append(got, fmt.Sprint(f.Body.Sent/1000, f.Body.Received > len("pong")))
 		}
