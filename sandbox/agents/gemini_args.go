@@ -23,7 +23,7 @@ func parseGemini(args []string) (all []argument) {
 		switch {
 		case !isFlag(args[0]):
 			a, first = argument{value: args[0], command: first}, false
-		case flag[1] != '-' && len(flag) > 2: // -yp is -y -p
+		case len(flag) > 2 && flag[1] != '-': // -yp is -y -p
 			args = slices.Concat([]string{flag[:2], "-" + args[0][2:]}, args[1:])
 			continue
 		case !joined && !listed(geminiSwitches, flag) && len(args) > 1 && !isFlag(args[1]):

@@ -163,7 +163,7 @@ func TestADescriptionIsChecked(t *testing.T) {
 }
 
 func FuzzAnyCommandLineLaunchesAndResumes(f *testing.F) {
-	for _, line := range []string{"exec -c hooks.Stop=[] -sread-only -- a", "-ys true -p", "npx -p", "npm exec codex -- -i a b", "--settings {} -pc", "-", "=", "--="} {
+	for _, line := range []string{"exec -c hooks.Stop=[] -sread-only -- a", "-ys true -p", "npx -p", "npm exec codex -- -i a b", "--settings {} -pc", "-", "=", "--=", " -=", "-y= -=a"} {
 		f.Add(line)
 	}
 	base := newLaunch(f, "", nil)
