@@ -45,7 +45,7 @@ func checkParse(t rapid.TB, text string) {
 		if err != nil {
 			continue
 		}
-		if again, err := Parse(r.Kind, r.Target, "/other", "/other"); err != nil || again != r || r.Validate() != nil || !r.Covers(r) {
+		if again, err := Parse(r.Kind, r.Subject(), "/other", "/other"); err != nil || again != r || r.Validate() != nil || !r.Covers(r) {
 			t.Fatalf("%s %q gave %+v, then %+v, %v", kind, text, r, again, err)
 		}
 	}
@@ -56,6 +56,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(rule(text).Target)
 	}
 	f.Add("ssh/r")
+	f.Add("A /")
 	f.Fuzz(func(t *testing.T, text string) { checkParse(t, text) })
 }
 
