@@ -218,6 +218,36 @@ func TestSigningGoesOnAfterACrash(t *testing.T) {
 	n.reaches(dir, 4, 4, 0) // the last is a gap
 }
 
+// A kill stops a write at the end of any page, so the log may have only some frames of a batch.
+func TestSigningGoesOnAfterABatchIsCutShort(t *testing.T) {
+	for kept := 1; kept < len(six); kept++ {
+		for torn := range 2 {
+			dir, n := newDir(t), newNotary(t)
+			n.locked.Store(true)
+			n.record(dir, six[:1], six[1:])
+			n.locked.Store(false)
+			lines := linesOf(t, dir)
+			lay(t, dir, lines[:1])
+			put(t, dir, logFile, strings.Join(lines[:kept], "")+lines[kept][:50*torn])
+			n.record(dir)
+			n.reaches(dir, uint64(kept+torn), uint64(kept+torn), 0)
+		}
+	}
+}
+
+// No crash takes away what came before the last write.
+func TestALogCutBackIntoAnEarlierBatchIsNotSigned(t *testing.T) {
+	for kept := 1; kept < 5; kept++ {
+		dir, n := newDir(t), newNotary(t)
+		n.locked.Store(true)
+		n.record(dir, six[:5], six[5:])
+		n.locked.Store(false)
+		lay(t, dir, linesOf(t, dir)[:kept])
+		n.record(dir)
+		n.reaches(dir, uint64(kept), 0, 0)
+	}
+}
+
 func TestWhatOthersWroteIsSignedOnlyLate(t *testing.T) {
 	n := newNotary(t)
 	for v := range 2 {

@@ -36,8 +36,11 @@ func (n *Notary) penFor(w *Writer, own *Checkpoint) *pen {
 		return p
 	}
 	owed, _ := os.ReadFile(p.owedPath())
-	for line := range strings.Lines(string(owed)) {
-		if late, ok := strings.CutPrefix(line, w.tree.Root().String()); ok {
+	latest, _, _ := strings.Cut(string(owed), "\n\n")
+	root, last := w.tree.Root().String(), string(w.at.last[:])
+	for line := range strings.Lines(latest) {
+		if name, late, _ := strings.Cut(line, " "); name == root || name == last {
+			var ok bool
 			if p.late, ok = parseUint(bytes.TrimSpace([]byte(late))); ok && p.late <= w.tree.size {
 				return p
 			}
@@ -51,10 +54,13 @@ func (p *pen) owedPath() string { return filepath.Join(p.notary.Owed, p.session)
 
 func (p *pen) covers(frames uint64) bool { return p != nil && p.signed == frames }
 
-// owe notes a write before it is made. After a crash the log is then one of the
-// two trees. It returns only a shortage, which passes, so that the write can wait.
+// owe notes a write before it is made. After a crash the log is then one of the two
+// trees or, since a kill can cut a write short, ends in one of the frames between.
+// An empty line parts the note from what is left of a longer one.
+//
+// It returns only a shortage, which passes, so that the write can wait.
 // Any other failure can cost a signature, and must not cost a frame.
-func (p *pen) owe(before, after *Tree) (err error) {
+func (p *pen) owe(before, after *Tree, between []digest) (err error) {
 	if p == nil {
 		return nil
 	}
@@ -62,7 +68,12 @@ func (p *pen) owe(before, after *Tree) (err error) {
 		p.owed, _, err = openRegular(p.owedPath(), os.O_WRONLY|os.O_CREATE)
 	}
 	if err == nil {
-		_, err = p.owed.WriteAt(fmt.Appendf(nil, "%s %20d\n%s %20d\n", before.Root(), p.late, after.Root(), p.late), 0)
+		late := fmt.Sprintf(" %20d\n", p.late)
+		text := []byte(before.Root().String() + late + after.Root().String() + late)
+		for i := range between {
+			text = append(append(text, between[i][:]...), late...)
+		}
+		_, err = p.owed.WriteAt(append(text, '\n'), 0)
 	}
 	if isShortage(err) {
 		return err

@@ -84,6 +84,7 @@ func (w *Writer) write(events []Event) error {
 	at, tree := w.at, w.tree
 	counters := map[string]uint64{} // of this batch, since w.senders must not learn of a failed one
 	written := events[:0]
+	var between []digest // of each new frame but the last
 	for _, e := range events {
 		if e.Sender != "" {
 			if e.Counter <= max(counters[e.Sender], w.senders.last(e.Sender)) {
@@ -91,6 +92,9 @@ func (w *Writer) write(events []Event) error {
 			}
 			counters[e.Sender] = e.Counter
 			written = append(written, e)
+		}
+		if at.frames > w.at.frames {
+			between = append(between, at.last)
 		}
 		env := envelope{
 			v: version, id: w.id, seq: at.frames, ts: cmp.Or(e.TS, time.Now().UnixNano()),
@@ -102,7 +106,7 @@ func (w *Writer) write(events []Event) error {
 		at.advance(&env, hash, int64(len(buf)-start))
 		tree.add(hash.leaf(), nil)
 	}
-	if err := w.pen.owe(&w.tree, &tree); err != nil {
+	if err := w.pen.owe(&w.tree, &tree, between); err != nil {
 		return err
 	}
 	if _, err := w.log.Write(buf); err != nil {
