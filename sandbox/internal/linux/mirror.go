@@ -187,8 +187,9 @@ func (v *view) syncTree(dir *node) error {
 func (v *view) syncEntry(dir *node, name string) error {
 	var st unix.Stat_t
 	old, n := dir.children[name], v.describe(dir, name, &st)
+	full := len(dir.children) >= 2*veilWidth || dir.path == v.tempRoot // where other sessions come and go
 	switch {
-	case old == nil && (n == nil || n.kind == veil && dir.kind == veil && len(dir.children) >= 2*veilWidth && !anyBeneath(v.shown, n.path)):
+	case old == nil && (n == nil || n.kind == veil && dir.kind == veil && full && !anyBeneath(v.shown, n.path)):
 		return nil
 	case old != nil && n != nil && old.kind == n.kind && old.id == n.id && old.target == n.target:
 		return nil

@@ -156,6 +156,16 @@ open("sub/checks/pre-commit", "w")
 	b.equal(b.sh("ls sub/checks"), "")
 }
 
+func TestBoundaryOtherSessionsComeAndGoUnseen(t *testing.T) {
+	b := newBox(t)
+	s, other := b.start("--no-undo"), b.start("--no-undo")
+	b.equal(s.ok(`ls "${TMPDIR%/nd7-*}"`), s.id)
+	relieve := b.starve(s.run.cmd.Process.Pid)
+	other.end()
+	relieve()
+	s.ok("echo x >file")
+}
+
 func TestBoundaryAFolderIsNotShutForWantOfDescriptors(t *testing.T) {
 	b := newBox(t)
 	b.need("python3")
