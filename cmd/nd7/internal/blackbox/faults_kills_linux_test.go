@@ -90,7 +90,9 @@ func TestFaultsHelperKilledAgainAndAgain(t *testing.T) {
 		s.end()
 		b.awaitSealed(s.id, "exit")
 		b.equal(b.prompted(s.id)+sent.stderr, sent.text())
-		b.equal(fmt.Sprint(b.frames(s.id, "gap")), "[]")
+		for _, gap := range b.frames(s.id, "gap") {
+			b.equal(gap.Body.Reason, "torn_line") // a write that was never acknowledged, and came again
+		}
 		frames += strings.Count(b.read(eventsOf(s.id)), "\n")
 	}
 	b.equal(b.tree("gained")+b.read("~/outside/file")+b.read("~/revoked/file"), "absentprecious\n")

@@ -61,8 +61,16 @@ func (b *box) lostEvents(id string) (n int) {
 // awaitSealed waits until a session is intact, has ended once, and is signed to its last frame.
 func (b *box) awaitSealed(id, reason string) {
 	b.Helper()
+	said, sealed := "", false
+	defer func() {
+		if !sealed {
+			b.Logf("nd7 verify: %s\nthe helper's log: %s", said, b.read(stateFolder+"/helper.log"))
+		}
+	}()
 	b.eventually("the session to be closed and signed", func() bool {
-		return strings.Contains(b.sh("nd7 verify "+id), "ended, signed\n")
+		said = b.sh("nd7 verify " + id)
+		sealed = strings.Contains(said, "ended, signed\n")
+		return sealed
 	})
 	if ends := b.frames(id, "session_end"); len(ends) != 1 || ends[0].Body.Reason != reason {
 		b.Errorf("want one end, %q: %+v", reason, ends)

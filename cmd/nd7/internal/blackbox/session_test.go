@@ -53,7 +53,9 @@ func (b *box) startUnder(wrapper, flags string) session {
 	s.run, s.orders = b.feed("exec " + wrapper + " nd7 run " + flags + " -- probe agent")
 	s.id = s.ok(`echo "$ND7_SESSION"`)
 	b.Cleanup(func() {
-		s.end()
+		if s.end(); b.Failed() {
+			b.Logf("the session: %v", s.run.wait())
+		}
 		b.sh("nd7 verify " + s.id)
 	})
 	return s
