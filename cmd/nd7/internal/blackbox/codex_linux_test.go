@@ -81,7 +81,7 @@ func TestCodexLogsInAndOut(t *testing.T) {
 	c.spawn("exec " + c.line + " login")
 	c.eventually("the login page", func() bool { return strings.HasPrefix(c.read("~/opened"), "https://auth.openai.com/") })
 	c.need("curl")
-	c.eventually("the callback's listener", func() bool { return c.try("curl -s http://localhost:1455/cancel").status == 0 })
+	c.eventually("the callback's listener", func() bool { return c.try("curl -s http://localhost:1455/").status == 0 })
 	c.sh("nd7 stop last")
 	c.undisturbed("last")
 }
