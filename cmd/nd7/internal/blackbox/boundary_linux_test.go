@@ -133,8 +133,9 @@ func TestBoundaryStateMadeAnewStaysHidden(t *testing.T) {
 	b.write(state+"/other", "seen\n")
 	b.setenv("XDG_STATE_HOME", state)
 	s := b.start("")
-	read := s.begin(`touch ready; until test -e go; do sleep 0.01; done; cat "$XDG_STATE_HOME"/other "$XDG_STATE_HOME"/nd7/key`)
-	b.eventually("the reader", func() bool { return b.tree("ready") != "absent" })
+	ready := s.ok(`echo "$TMPDIR"/ready`) // A file appears there only after the supervisor has answered.
+	read := s.begin(`: >` + ready + `; until test -e go; do sleep 0.01; done; cat "$XDG_STATE_HOME"/other "$XDG_STATE_HOME"/nd7/key`)
+	b.eventually("the reader", func() bool { return b.tree(ready) != "absent" })
 	pid := strconv.Itoa(s.run.cmd.Process.Pid)
 	defer b.sh("kill -CONT " + pid)
 	b.sh("kill -STOP " + pid + `; (cd "$XDG_STATE_HOME"; mv nd7 old; mkdir nd7; echo ` + secret + ` >nd7/key); touch go`)
