@@ -58,12 +58,14 @@ func TestFaultsSoak(t *testing.T) {
 			samples[name] = append(samples[name], b.footprint(pid))
 		}
 	}
+	// The broker keeps from none to four entries of /proc open. A leak of one a round makes twelve.
+	slack := map[string]int{"the helper": 3, "the supervisor": 3 + 4}
 	for name, all := range samples {
 		quarters := slices.Collect(slices.Chunk(all, rounds/4))
 		early, late := least(quarters[1]), least(quarters[3])
 		t.Logf("%s, by quarters: %+v %+v %+v %+v", name, least(quarters[0]), early, least(quarters[2]), late)
 		// A heap swings by megabytes between collections, and threads are kept once made.
-		if late.descriptors > early.descriptors+3 || late.threads > early.threads+6 || late.kilobytes > early.kilobytes+4<<10 {
+		if late.descriptors > early.descriptors+slack[name] || late.threads > early.threads+6 || late.kilobytes > early.kilobytes+4<<10 {
 			t.Errorf("%s grew from %+v to %+v", name, early, late)
 		}
 	}
