@@ -2,6 +2,8 @@ package blackbox
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +12,9 @@ import (
 
 // A footprint is what a process holds.
 type footprint struct{ descriptors, threads, kilobytes int }
+
+// The broker holds from none to four of these open as a cache, and a footprint leaves that many out.
+var callersEntry = regexp.MustCompile(`^/proc/\d+/(cwd|fd)\b`)
 
 func (b *box) footprint(pid int) footprint {
 	b.Helper()
@@ -20,7 +25,13 @@ func (b *box) footprint(pid int) footprint {
 		b.check(err)
 		return n
 	}
-	return footprint{len(b.descriptors(pid)), field("Threads"), field("RssAnon")}
+	open, cached := b.descriptors(pid), 0
+	for _, fd := range open {
+		if target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd)); callersEntry.MatchString(target) {
+			cached++
+		}
+	}
+	return footprint{len(open) - min(cached, 4), field("Threads"), field("RssAnon")}
 }
 
 // least leaves out what a process held only for a moment.
@@ -58,14 +69,12 @@ func TestFaultsSoak(t *testing.T) {
 			samples[name] = append(samples[name], b.footprint(pid))
 		}
 	}
-	// The broker keeps from none to four entries of /proc open. A leak of one a round makes twelve.
-	slack := map[string]int{"the helper": 3, "the supervisor": 3 + 4}
 	for name, all := range samples {
 		quarters := slices.Collect(slices.Chunk(all, rounds/4))
 		early, late := least(quarters[1]), least(quarters[3])
 		t.Logf("%s, by quarters: %+v %+v %+v %+v", name, least(quarters[0]), early, least(quarters[2]), late)
 		// A heap swings by megabytes between collections, and threads are kept once made.
-		if late.descriptors > early.descriptors+slack[name] || late.threads > early.threads+6 || late.kilobytes > early.kilobytes+4<<10 {
+		if late.descriptors > early.descriptors+3 || late.threads > early.threads+6 || late.kilobytes > early.kilobytes+4<<10 {
 			t.Errorf("%s grew from %+v to %+v", name, early, late)
 		}
 	}
